@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/store"
+)
+
+// app is what every command shares: the home, and the parts opened in it.
+type app struct {
+	homeDir string
+	started bool // the command line was understood
+	config  config.Config
+	opened  []io.Closer
+}
+
+// createHome opens the home for a command that stores something.
+func (a *app) createHome() error {
+	// Closed to other users: it holds the viewer key and every network's money.
+	if err := os.MkdirAll(a.homeDir, 0o750); err != nil {
+		return err
+	}
+	return a.openHome()
+}
+
+// openHome opens the home for a command that only reads.
+func (a *app) openHome() (err error) {
+	if _, err := os.Stat(a.homeDir); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no home at %s: name one with --home, or make one with 'sprocket catalog import' or 'sprocket demo'", a.homeDir)
+	}
+	a.config, err = config.Load(a.homeDir)
+	return err
+}
+
+func (a *app) store() store.Folder { return store.Folder(a.config.Home.Store()) }
+
+func (a *app) close() (err error) {
+	for _, part := range slices.Backward(a.opened) {
+		err = errors.Join(err, part.Close())
+	}
+	return err
+}

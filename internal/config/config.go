@@ -1,0 +1,113 @@
+// Package config reads sprocket.yaml and knows where things lie in a home.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/goccy/go-yaml"
+)
+
+// Config is a home's settings, with defaults filled in.
+type Config struct {
+	Home Home `yaml:"-"`
+
+	Catalog Database `yaml:"catalog"`
+	State   Database `yaml:"state"`
+	// Workers is how many tasks run at once.
+	Workers   int       `yaml:"workers"`
+	Warehouse Warehouse `yaml:"warehouse"`
+}
+
+// Database names a MySQL server, or nothing for the SQLite file in the home.
+type Database struct {
+	MySQL string `yaml:"mysql"`
+}
+
+// Warehouse holds the settings of the warehouse DAG.
+type Warehouse struct {
+	Shards int `yaml:"shards"`
+	// TaskMemory is what one task may hold before its work is split or spilled.
+	TaskMemory Bytes `yaml:"task_memory"`
+	// ExpireAfter is how far from its request an event still counts.
+	ExpireAfter time.Duration `yaml:"expire_after"`
+	// KeepSuperseded is how long replaced files stay for readers that still use them.
+	KeepSuperseded time.Duration `yaml:"keep_superseded"`
+}
+
+// Bytes is a size, written like 256MB.
+type Bytes int64
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (b *Bytes) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a size such as 256MB", text)
+	}
+	*b = Bytes(n)
+	return nil
+}
+
+// Default returns the settings of a home that has no sprocket.yaml.
+func Default(home Home) Config {
+	return Config{
+		Home:    home,
+		Workers: runtime.GOMAXPROCS(0),
+		Warehouse: Warehouse{
+			Shards:         4,
+			TaskMemory:     256 * humanize.MByte,
+			ExpireAfter:    6 * time.Hour,
+			KeepSuperseded: 24 * time.Hour,
+		},
+	}
+}
+
+// Load reads the settings of the home in dir.
+func Load(dir string) (Config, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return Config{}, err
+	}
+	config := Default(Home(abs))
+	text, err := os.ReadFile(config.Home.Settings())
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	}
+	if err == nil {
+		err = config.decode(text)
+	}
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", config.Home.Settings(), err)
+	}
+	return config, nil
+}
+
+func (c *Config) decode(text []byte) error {
+	defaults := *c
+	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict()); err != nil {
+		// Without the source lines, which may hold a password.
+		return errors.New(yaml.FormatError(err, false, false))
+	}
+	if *c == (Config{}) { // a file of comments alone is a null document
+		*c = defaults
+	}
+	switch w := c.Warehouse; {
+	case c.Workers < 1:
+		return errors.New("workers must be at least 1")
+	case w.Shards < 1 || w.Shards > 1024:
+		return errors.New("warehouse.shards must be from 1 to 1024")
+	case w.TaskMemory < 16*humanize.KByte:
+		return errors.New("warehouse.task_memory must be at least 16kB; give a unit, as in 256MB")
+	case w.ExpireAfter <= 0:
+		return errors.New("warehouse.expire_after must be positive")
+	case w.KeepSuperseded < 0:
+		return errors.New("warehouse.keep_superseded must not be negative")
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package config
+
+import "path/filepath"
+
+// Home is the absolute path of the folder that holds an installation.
+type Home string
+
+// Settings is the optional configuration file.
+func (h Home) Settings() string { return h.join("sprocket.yaml") }
+
+// Catalog is the catalog's SQLite file.
+func (h Home) Catalog() string { return h.join("catalog.db") }
+
+// State is the SQLite file of run state, all of which can be worked out again.
+func (h Home) State() string { return h.join("state.db") }
+
+// Store is the folder of logs and warehouse files.
+func (h Home) Store() string { return h.join("store") }
+
+// Views is the file through which any DuckDB client sees the warehouse.
+func (h Home) Views() string { return h.join("warehouse.duckdb") }
+
+// DAGs is the folder of users' DAG files.
+func (h Home) DAGs() string { return h.join("dags") }
+
+// Locks is the folder whose files local processes lock while they live.
+func (h Home) Locks() string { return h.join("locks") }
+
+// Temp is the folder for spill files. The system's may be held in memory.
+func (h Home) Temp() string { return h.join("tmp") }
+
+func (h Home) join(name string) string { return filepath.Join(string(h), name) }

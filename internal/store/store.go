@@ -1,0 +1,87 @@
+// Package store keeps immutable files under slash-separated keys.
+//
+// A file appears whole or not at all, and a key is written once. Those two
+// guarantees are all that the pipeline's commits need: creating the next key of
+// a numbered series is a compare-and-swap.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"time"
+)
+
+// Store is safe for concurrent use by many processes. A missing key is
+// reported as [fs.ErrNotExist].
+type Store interface {
+	// Create starts a file that nobody sees until it is committed.
+	Create(ctx context.Context, key string) (Writer, error)
+	Open(ctx context.Context, key string) (File, error)
+	Stat(ctx context.Context, key string) (Info, error)
+	// List yields every file below a folder key, in no set order. It includes
+	// the remains of writers that died, so that they can be collected.
+	List(ctx context.Context, folder string) iter.Seq2[Info, error]
+	// Delete succeeds if the key is already gone.
+	Delete(ctx context.Context, key string) error
+}
+
+// Writer is a file being written.
+type Writer interface {
+	io.Writer
+	// Commit makes the file durable and visible. It fails with [fs.ErrExist]
+	// if the key is taken.
+	Commit() error
+	// Discard abandons the file. It does nothing after Commit, so defer it.
+	Discard()
+}
+
+// File is a committed file.
+type File interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Info describes a committed file.
+type Info struct {
+	Key     string
+	Size    int64
+	Written time.Time
+}
+
+// Put stores data under a new key.
+func Put(ctx context.Context, s Store, key string, data []byte) error {
+	w, err := s.Create(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+// Get returns a whole file.
+func Get(ctx context.Context, s Store, key string) ([]byte, error) {
+	f, err := s.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := make([]byte, f.Size())
+	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), data)
+	return data, err
+}
+
+// Exists reports whether a key has been committed.
+func Exists(ctx context.Context, s Store, key string) (bool, error) {
+	_, err := s.Stat(ctx, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,128 @@
+// Package scheduler runs DAGs of tasks over intervals of time, redoing exactly
+// the work whose inputs have changed. It knows nothing about ads.
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+)
+
+// Interval is the time from Start up to, but not including, End, both in UTC.
+type Interval struct {
+	Start, End time.Time
+}
+
+// Always is the one interval of a task that has nothing to do with time.
+var Always = Interval{Start: time.Unix(-1<<40, 0).UTC(), End: time.Unix(1<<40, 0).UTC()}
+
+// Overlaps reports whether the two intervals share an instant.
+func (i Interval) Overlaps(other Interval) bool {
+	return i.Start.Before(other.End) && other.Start.Before(i.End)
+}
+
+// Step is one task for one interval: what is leased and committed. It depends
+// on every step of the tasks that it needs whose interval overlaps its own.
+type Step struct {
+	DAG, Task string
+	Interval  Interval
+}
+
+// Job is the code behind a task.
+type Job interface {
+	// Plan splits a step into parts that can run apart. It changes nothing and
+	// is quick, as it is asked on every run. No parts means nothing to do.
+	Plan(ctx context.Context, step Step, upstream Upstream) ([]Part, error)
+	// Run does one part, perhaps on another machine and perhaps twice. It
+	// writes only new files, named after the attempt.
+	Run(ctx context.Context, attempt Attempt) (Output, error)
+}
+
+// Calendar is a [Job] with intervals of its own in place of its DAG's schedule.
+// They may overlap each other, as the days of different zones do.
+type Calendar interface {
+	// Intervals returns the job's intervals that overlap a window.
+	Intervals(ctx context.Context, window Interval) ([]Interval, error)
+	// Owed returns intervals that must join any run that includes the task.
+	Owed(ctx context.Context) ([]Interval, error)
+}
+
+// Publisher is a [Job] that shows a whole run's results to readers at once. It
+// has one step, for [Always], whose upstream is every step in the run of the
+// tasks that it needs. A dependant that needs it for an interval brings the
+// steps that overlap the interval into the run.
+//
+// It runs even if parts of its upstream steps failed, but not if one of those
+// steps could not start.
+type Publisher interface {
+	// Publish points readers at the parts that succeeded. It is called after
+	// they are committed, with the step still leased, whenever Plan returned
+	// any, so it must be idempotent.
+	Publish(ctx context.Context, parts []PartResult) error
+	// Digest identifies what has been published for an interval. It stands in
+	// for the step's own digest in the fingerprints of dependants.
+	Digest(ctx context.Context, interval Interval, upstream Upstream) (string, error)
+}
+
+// Part is one piece of a step's work.
+type Part struct {
+	// Name is unique in its step, and stable from one plan to the next.
+	Name string
+	// Input is all that Run is told.
+	Input json.RawMessage
+	// Fingerprint identifies all that decides the output. A part whose last
+	// success had the same one, and whose files are still there, is skipped.
+	Fingerprint string
+	// Cost estimates the work in records. Dearer parts of a step start first.
+	Cost int64
+}
+
+// Attempt is one try at a part.
+type Attempt struct {
+	Step Step
+	Part Part
+	// ID is never used again, and is fit to be part of a file's name.
+	ID string
+	// Reason says, in a few words, why the part runs.
+	Reason string
+	// Log takes what the attempt has to say.
+	Log io.Writer `json:"-"`
+}
+
+// Output is what a part leaves behind.
+type Output struct {
+	// Manifest describes the output to the jobs that need it.
+	Manifest json.RawMessage
+	// Digest identifies the output's content, whatever files hold it.
+	Digest string
+	// Files are the store keys that must outlive the run. The part is redone
+	// if one goes missing.
+	Files []string
+	// Scratch are store keys that only dependants read, and that may be
+	// collected. The part is redone if a dependant has to run without them.
+	Scratch []string
+	// Warnings are faults that the part worked around and users must hear of.
+	Warnings []string
+}
+
+// PartResult is a part's committed output.
+type PartResult struct {
+	Name        string
+	Fingerprint string
+	Output
+}
+
+// Result is what a step has committed.
+type Result struct {
+	Step  Step
+	Parts []PartResult // in the order of the plan
+	// Failed names the parts that have no result. Only a [Publisher] sees any.
+	Failed []string
+	// Digest identifies the content of all parts.
+	Digest string
+}
+
+// Upstream holds the results that a step depends on, under the names in its
+// task's needs, each in order of interval.
+type Upstream map[string][]Result
