@@ -1,0 +1,212 @@
+package adlog
+
+import (
+	"bytes"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sprocket/formats/adlog/adlogpb"
+)
+
+// A block is full at this many records, or bytes of transaction ids.
+const (
+	blockRecords = 32 << 10
+	blockIDBytes = 1 << 20
+)
+
+// Builder gathers records of one request hour into a block. The zero value is
+// ready to use.
+//
+// It stores a transaction or placement once if it finds it again cheaply.
+// Missing one costs only space, so no input can make it slow.
+type Builder struct {
+	ids          []byte
+	transactions []builtTransaction
+	placements   []builtPlacement
+	events       []builtEvent
+	recent       []link // by hash of id: the transaction last seen with that hash
+}
+
+// link is an index plus one, so that zero ends a list.
+type link uint32
+
+type builtTransaction struct {
+	context        Context
+	idStart, idEnd uint32
+	lastPlacement  link
+}
+
+type builtPlacement struct {
+	ad                    Ad
+	firstEvent, lastEvent link
+	previous              link
+	position              uint16
+}
+
+type builtEvent struct {
+	time Millis
+	next link
+	code uint8
+}
+
+// Add copies a record into the block.
+func (b *Builder) Add(r *Record) {
+	placement := b.placement(b.transaction(r), r)
+	event := builtEvent{time: r.Time, code: uint8(r.Event)}
+	if r.Invalid {
+		event.code |= invalidBit
+	}
+	b.events = append(b.events, event)
+	added := link(len(b.events))
+	if placement.lastEvent == 0 {
+		placement.firstEvent = added
+	} else {
+		b.events[placement.lastEvent-1].next = added
+	}
+	placement.lastEvent = added
+}
+
+func (b *Builder) transaction(r *Record) *builtTransaction {
+	if sparse := 8 * (len(b.transactions) + 1); len(b.recent) < sparse {
+		b.recent = make([]link, max(64, 4*len(b.recent)))
+		for i := range b.transactions {
+			*b.recentFor(b.id(&b.transactions[i])) = link(i + 1)
+		}
+	}
+	recent := b.recentFor(r.Transaction)
+	if *recent != 0 {
+		if t := &b.transactions[*recent-1]; t.context == r.Context && bytes.Equal(b.id(t), r.Transaction) {
+			return t
+		}
+	}
+	start := len(b.ids)
+	b.ids = append(b.ids, r.Transaction...)
+	b.transactions = append(b.transactions, builtTransaction{context: r.Context, idStart: uint32(start), idEnd: uint32(len(b.ids))})
+	*recent = link(len(b.transactions))
+	return &b.transactions[*recent-1]
+}
+
+func (b *Builder) recentFor(id TransactionID) *link {
+	return &b.recent[xxh3.Hash(id)&uint64(len(b.recent)-1)]
+}
+
+func (b *Builder) id(t *builtTransaction) TransactionID { return b.ids[t.idStart:t.idEnd] }
+
+func (b *Builder) placement(t *builtTransaction, r *Record) *builtPlacement {
+	const longestPod = 32
+	for at, steps := t.lastPlacement, 0; at != 0 && steps < longestPod; steps++ {
+		p := &b.placements[at-1]
+		if p.position == r.Position && (p.position == 0 || p.ad == r.Ad) {
+			return p
+		}
+		at = p.previous
+	}
+	b.placements = append(b.placements, builtPlacement{ad: r.Ad, position: r.Position, previous: t.lastPlacement})
+	t.lastPlacement = link(len(b.placements))
+	return &b.placements[t.lastPlacement-1]
+}
+
+// Counts measures blocks.
+type Counts struct {
+	Records int64 `json:"records"`
+	// Placements is at least the number of distinct requests and ads.
+	Placements int64 `json:"placements"`
+	// IDBytes is at least the size of the distinct transaction ids.
+	IDBytes int64 `json:"id_bytes"`
+}
+
+// Add adds other to the counts.
+func (c *Counts) Add(other Counts) {
+	c.Records += other.Records
+	c.Placements += other.Placements
+	c.IDBytes += other.IDBytes
+}
+
+// Counts measures what has been added.
+func (b *Builder) Counts() Counts {
+	return Counts{Records: int64(len(b.events)), Placements: int64(len(b.placements)), IDBytes: int64(len(b.ids))}
+}
+
+// Full reports whether the block should be sealed before more is added.
+func (b *Builder) Full() bool { return len(b.events) >= blockRecords || len(b.ids) >= blockIDBytes }
+
+// Memory returns the bytes that the builder holds.
+func (b *Builder) Memory() int {
+	return cap(b.ids) + bytesOf(b.transactions) + bytesOf(b.placements) + bytesOf(b.events) + bytesOf(b.recent)
+}
+
+func bytesOf[T any](s []T) int {
+	var element T
+	return cap(s) * int(unsafe.Sizeof(element))
+}
+
+// Encoder seals blocks, reusing its buffers. The zero value is ready to use.
+type Encoder struct {
+	columns        adlogpb.Block
+	payload, frame []byte
+}
+
+// Seal empties a builder that holds records and returns them as a framed
+// block, which is good until the next call.
+func (e *Encoder) Seal(b *Builder) ([]byte, error) {
+	e.columns.ResetVT()
+	b.layOut(&e.columns)
+	clear(b.recent)
+	*b = Builder{ids: b.ids[:0], transactions: b.transactions[:0], placements: b.placements[:0], events: b.events[:0], recent: b.recent}
+
+	size := e.columns.SizeVT()
+	e.payload = slices.Grow(e.payload[:0], size)[:size]
+	if _, err := e.columns.MarshalToSizedBufferVT(e.payload); err != nil {
+		return nil, err
+	}
+	e.frame = format.Append(e.frame[:0], e.payload)
+	return e.frame, nil
+}
+
+func (b *Builder) layOut(c *adlogpb.Block) {
+	hour := b.transactions[0].context.RequestTime.Hour()
+	c.Hour, c.Ids = int64(hour), append(c.Ids, b.ids...)
+	previous := hour.Start()
+	for i := range b.transactions {
+		t := &b.transactions[i]
+		c.IdLength = append(c.IdLength, t.idEnd-t.idStart)
+		c.RequestTimeStep = append(c.RequestTimeStep, int32(t.context.RequestTime-previous))
+		previous = t.context.RequestTime
+		c.Site = append(c.Site, t.context.Site)
+		c.Video = append(c.Video, t.context.Video)
+		c.Owner = append(c.Owner, t.context.Owner)
+		c.Distributor = append(c.Distributor, t.context.Distributor)
+		c.Viewer = append(c.Viewer, t.context.Viewer)
+		c.Revision = append(c.Revision, t.context.Revision)
+		c.Country = append(c.Country, uint32(t.context.Country))
+		c.Slot = append(c.Slot, uint8(t.context.Slot))
+		c.Device = append(c.Device, uint8(t.context.Device))
+
+		before := len(c.Position)
+		for at := t.lastPlacement; at != 0; at = b.placements[at-1].previous {
+			b.layOutPlacement(c, &b.placements[at-1], t.context.RequestTime)
+		}
+		c.PlacementCount = append(c.PlacementCount, uint32(len(c.Position)-before))
+	}
+}
+
+func (b *Builder) layOutPlacement(c *adlogpb.Block, p *builtPlacement, requestTime Millis) {
+	c.Position = append(c.Position, uint32(p.position))
+	if p.position > 0 {
+		c.LineItem = append(c.LineItem, p.ad.LineItem)
+		c.Creative = append(c.Creative, p.ad.Creative)
+		c.Seller = append(c.Seller, p.ad.Seller)
+		c.PriceModel = append(c.PriceModel, uint8(p.ad.Model))
+		c.Price = append(c.Price, int64(p.ad.Price))
+		c.OwnerShare = append(c.OwnerShare, uint32(p.ad.OwnerShare))
+		c.DistributorShare = append(c.DistributorShare, uint32(p.ad.DistributorShare))
+	}
+	before := len(c.Event)
+	for at := p.firstEvent; at != 0; at = b.events[at-1].next {
+		c.Event = append(c.Event, b.events[at-1].code)
+		c.Delay = append(c.Delay, int64(b.events[at-1].time-requestTime))
+	}
+	c.EventCount = append(c.EventCount, uint32(len(c.Event)-before))
+}

@@ -1,0 +1,123 @@
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/internal/store"
+)
+
+const (
+	// segmentSize is where a busy hour is cut, so that map tasks can share it.
+	segmentSize = 8 << 20
+	// parallelUploads lets one segment be written while others wait for the disk.
+	parallelUploads = 4
+)
+
+// Batch is an arrival being put together. Its blocks wait in one spill file,
+// however many hours they are of, and the store sees nothing until Commit.
+type Batch struct {
+	spill *os.File
+
+	mu     sync.Mutex
+	size   int64
+	blocks map[adlog.Hour][]spilledBlock
+}
+
+type spilledBlock struct {
+	offset, size int64
+	counts       adlog.Counts
+}
+
+// NewBatch starts an empty batch that spills into a folder.
+func NewBatch(tempDir string) (*Batch, error) {
+	spill, err := store.Spill(tempDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Batch{spill: spill, blocks: map[adlog.Hour][]spilledBlock{}}, nil
+}
+
+// Close frees the spill file.
+func (b *Batch) Close() error { return b.spill.Close() }
+
+func (b *Batch) add(hour adlog.Hour, block []byte, counts adlog.Counts) error {
+	b.mu.Lock()
+	offset := b.size
+	b.size += int64(len(block))
+	b.blocks[hour] = append(b.blocks[hour], spilledBlock{offset: offset, size: int64(len(block)), counts: counts})
+	b.mu.Unlock()
+	_, err := b.spill.WriteAt(block, offset)
+	return err
+}
+
+// Commit files what the batch's writers have flushed, by request hour, and then
+// records it in the journal. A batch without records leaves no entry.
+func (b *Batch) Commit(ctx context.Context, files store.Store, source Source) (Arrival, error) {
+	arrival := Arrival{Version: version, ID: strings.ToLower(rand.Text()[:20]), Time: time.Now().UTC(), Source: source}
+	uploads, uploadCtx := errgroup.WithContext(ctx)
+	uploads.SetLimit(parallelUploads)
+	for _, hour := range slices.Sorted(maps.Keys(b.blocks)) {
+		for blocks := b.blocks[hour]; len(blocks) > 0; {
+			segment := Segment{Key: segmentKey(hour, arrival), Hour: hour}
+			taken := 0
+			for ; taken < len(blocks) && segment.Size < segmentSize; taken++ {
+				segment.Size += blocks[taken].size
+				segment.Add(blocks[taken].counts)
+			}
+			content := blocks[:taken]
+			uploads.Go(func() error { return b.upload(uploadCtx, files, segment.Key, content) })
+			arrival.Segments, blocks = append(arrival.Segments, segment), blocks[taken:]
+		}
+	}
+	if err := uploads.Wait(); err != nil {
+		for _, segment := range arrival.Segments {
+			_ = files.Delete(context.WithoutCancel(ctx), segment.Key) // one that stays is in no journal, so counts nothing
+		}
+		return Arrival{}, err
+	}
+	if len(arrival.Segments) == 0 {
+		return arrival, nil
+	}
+	// The segments stay if this fails, as the entry may be there all the same.
+	err := record(ctx, files, &arrival)
+	return arrival, err
+}
+
+// segmentKey names an arrival's next segment.
+func segmentKey(hour adlog.Hour, arrival Arrival) string {
+	writer := string(arrival.Source.Kind)
+	if arrival.Source.Kind == Server {
+		writer = arrival.Source.Name
+	}
+	return fmt.Sprintf("logs/%s/%s-%s-%d.log", hour.Start().Time().Format("2006-01-02/15"), writer, arrival.ID, len(arrival.Segments))
+}
+
+func (b *Batch) upload(ctx context.Context, files store.Store, key string, blocks []spilledBlock) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	w, err := files.Create(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	buffer := make([]byte, 256<<10)
+	for _, block := range blocks {
+		if _, err := io.CopyBuffer(w, io.NewSectionReader(b.spill, block.offset, block.size), buffer); err != nil {
+			return err
+		}
+	}
+	return w.Commit()
+}

@@ -1,0 +1,144 @@
+// Package journal files log segments in the store and records their arrival.
+//
+// A segment counts once the journal names it; nobody lists the store to find
+// logs. The journal is a series of small JSON files, numbered from 1 without
+// gaps. A writer takes the next number by creating its file, which only one
+// can, so writers need nothing but the store, and a reader that knows the last
+// number it saw misses nothing.
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/frame"
+	"example.com/sprocket/internal/store"
+)
+
+const version = 1
+
+// Kind is a way in which logs arrive.
+type Kind string
+
+// The kinds of source.
+const (
+	Import Kind = "import"
+	Server Kind = "server"
+)
+
+// Source says where logs came from.
+type Source struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"` // of the file or the server
+}
+
+// Arrival is an entry of the journal: segments that came together.
+type Arrival struct {
+	Number   int64     `json:"-"`
+	Version  int       `json:"version"`
+	ID       string    `json:"id"` // unique among all journals
+	Time     time.Time `json:"time"`
+	Source   Source    `json:"source"`
+	Segments []Segment `json:"segments"`
+}
+
+// Segment is a file of log blocks of one request hour.
+type Segment struct {
+	Key  string     `json:"key"`
+	Hour adlog.Hour `json:"hour"`
+	Size int64      `json:"size"`
+	adlog.Counts
+}
+
+func entryKey(number int64) string {
+	const entriesPerFolder = 10_000
+	return fmt.Sprintf("logs/journal/%06d/%010d.json", number/entriesPerFolder, number)
+}
+
+// Entry returns the arrival with a number, or [fs.ErrNotExist].
+func Entry(ctx context.Context, files store.Store, number int64) (Arrival, error) {
+	text, err := store.Get(ctx, files, entryKey(number))
+	if err != nil {
+		return Arrival{}, err
+	}
+	arrival := Arrival{Number: number}
+	if err = json.Unmarshal(text, &arrival); arrival.Version > version {
+		err = frame.ErrNewer
+	}
+	if err != nil {
+		return Arrival{}, fmt.Errorf("%s: %w", entryKey(number), err)
+	}
+	return arrival, nil
+}
+
+// Entries yields the arrivals after a number, oldest first.
+func Entries(ctx context.Context, files store.Store, after int64) iter.Seq2[Arrival, error] {
+	return func(yield func(Arrival, error) bool) {
+		for number := after + 1; ; number++ {
+			arrival, err := Entry(ctx, files, number)
+			if errors.Is(err, fs.ErrNotExist) {
+				if err = checkEnd(ctx, files, number); err == nil {
+					return
+				}
+			}
+			if !yield(arrival, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// checkEnd keeps a lost entry from passing for the end and hiding all after it.
+func checkEnd(ctx context.Context, files store.Store, missing int64) error {
+	next, err := store.Exists(ctx, files, entryKey(missing+1))
+	if err != nil || !next {
+		return err
+	}
+	if written, err := store.Exists(ctx, files, entryKey(missing)); err != nil || written { // since we looked
+		return err
+	}
+	return fmt.Errorf("%s is missing from the journal: restore it from a backup", entryKey(missing))
+}
+
+// record appends an arrival to the journal and gives it its number.
+func record(ctx context.Context, files store.Store, arrival *Arrival) error {
+	text, err := json.Marshal(arrival)
+	if err != nil {
+		return err
+	}
+	for taken := int64(0); ; taken = arrival.Number {
+		if arrival.Number, err = firstFree(ctx, files, taken); err != nil {
+			return err
+		}
+		if err := store.Put(ctx, files, entryKey(arrival.Number), text); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}
+
+// firstFree finds the end of the journal, which lies beyond taken, by doubling
+// its stride and then halving it.
+func firstFree(ctx context.Context, files store.Store, taken int64) (int64, error) {
+	overshot := false
+	for stride := int64(1); stride > 0; {
+		exists, err := store.Exists(ctx, files, entryKey(taken+stride))
+		if err != nil {
+			return 0, err
+		}
+		if exists {
+			taken += stride
+		}
+		if overshot = overshot || !exists; overshot {
+			stride /= 2
+		} else {
+			stride *= 2
+		}
+	}
+	return taken + 1, nil
+}
