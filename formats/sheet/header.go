@@ -1,0 +1,176 @@
+package sheet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Column is a column that a reader looks for, in any letter case and spacing.
+type Column struct {
+	Name     string
+	Required bool // in the header; whether a cell may be empty is up to the caller
+}
+
+// maxTitleLines is how far down a file its header is looked for.
+const maxTitleLines = 100
+
+const byteOrderMark = "\ufeff"
+
+var dialects = []dialect{{',', '\n'}, {';', '\n'}, {'\t', '\n'}, {',', '\r'}, {';', '\r'}, {'\t', '\r'}}
+
+// layout is what the header says of a file's rows.
+type layout struct {
+	dialect
+	file    string
+	columns []Column
+	header  string   // as written
+	names   []string // of the header's cells
+	named   int      // how many cells there are up to the last with a name
+	places  []int    // each column's cell, or -1
+}
+
+// Has reports whether the file has a column.
+func (l *layout) Has(column int) bool { return l.places[column] >= 0 }
+
+// candidate is a row that may be the header.
+type candidate struct {
+	dialect
+	line, start, end int
+	matches          int // cells that name a column
+}
+
+// readHeader finds the header in the start of a file and returns where it ends.
+func (l *layout) readHeader(head string, last bool) (int, error) {
+	wanted := make(map[string]int, len(l.columns))
+	for i, column := range l.columns {
+		wanted[Fold(column.Name)] = i
+	}
+	var best candidate
+	for _, d := range dialects {
+		if c := d.findHeader(head, last, wanted); c.matches > best.matches {
+			best = c
+		}
+	}
+	if best.matches == 0 {
+		return 0, l.problem(1, "", l.whyNoHeader(head, last))
+	}
+	l.dialect = best.dialect
+	var row rawRow
+	l.scan(head[best.start:], last, &row)
+	if err := checkText(row.text); err != nil {
+		return 0, l.problem(best.line, "", err)
+	}
+	l.header = row.text
+	for at, raw := range row.cells {
+		name := Cell{raw: raw}.Text()
+		if l.names = append(l.names, name); name != "" {
+			l.named = at + 1
+		}
+	}
+	return best.end, errors.Join(l.place(wanted, best.line), l.checkTitle(head[:best.start]))
+}
+
+// findHeader returns the first of the rows that name the most columns.
+func (d dialect) findHeader(head string, last bool, wanted map[string]int) (best candidate) {
+	var row rawRow
+	for line, start := 1, 0; line <= maxTitleLines && start < len(head); {
+		size, lines := d.scan(head[start:], last, &row)
+		if size == 0 {
+			break
+		}
+		matches := 0
+		for _, raw := range row.cells {
+			if _, ok := wanted[Fold(raw)]; ok {
+				matches++
+			}
+		}
+		// A later header under a fair one starts another table, and must not hide the rows between.
+		if matches > best.matches && best.matches < 2 {
+			best = candidate{dialect: d, line: line, start: start, end: start + size, matches: matches}
+		}
+		line, start = line+lines, start+size
+	}
+	return best
+}
+
+func (l *layout) whyNoHeader(head string, last bool) error {
+	switch {
+	case strings.Contains(head, "\x00"):
+		return errNotUTF8
+	case !last && !strings.ContainsAny(head, "\r\n"):
+		return errLongRow
+	case strings.TrimSpace(head) == "":
+		return errors.New("the file is empty: it needs at least a header")
+	}
+	var names []string
+	for _, column := range l.columns {
+		if column.Required {
+			names = append(names, column.Name)
+		}
+	}
+	return fmt.Errorf("no header was found: put a row first that names the columns (%s), between commas, semicolons or tabs",
+		strings.Join(names, ", "))
+}
+
+// place finds each column's cell.
+func (l *layout) place(wanted map[string]int, line int) error {
+	var problems []error
+	var others []string
+	l.places = slices.Repeat([]int{-1}, len(l.columns))
+	repeated := make([]bool, len(l.columns))
+	for at, name := range l.names {
+		switch column, ok := wanted[Fold(name)]; {
+		case !ok:
+			others = append(others, name)
+		case l.Has(column):
+			repeated[column] = true
+		default:
+			l.places[column] = at
+		}
+	}
+	for i, column := range l.columns {
+		var cause error
+		if repeated[i] {
+			cause = errors.New("the column is there more than once: remove or rename all but one")
+		} else if !l.Has(i) {
+			if near := slices.IndexFunc(others, func(name string) bool { return resembles(name, column.Name) }); near >= 0 {
+				cause = fmt.Errorf("%s looks like this column misspelt: call it %s, or something unlike that if it is another column",
+					Quote(others[near]), column.Name)
+			} else if column.Required {
+				cause = errors.New("the column is missing")
+			}
+		}
+		if cause != nil {
+			problems = append(problems, l.problem(line, column.Name, cause))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkTitle refuses to skip a row of data above the header, as sorting a file leaves.
+func (l *layout) checkTitle(title string) error {
+	row := Row{layout: l}
+	for line := 1; title != ""; {
+		size, lines := l.scan(title, true, &row.rawRow)
+		if row.fits() && row.looksLikeData() {
+			return l.problem(line, "", errors.New("this looks like a row of data, but the header is below it: move the header to the top"))
+		}
+		title, line = title[size:], line+lines
+	}
+	return nil
+}
+
+func (r *Row) looksLikeData() bool {
+	filled := 0
+	for i, column := range r.layout.columns {
+		if !r.Cell(i).Empty() {
+			filled++
+		} else if column.Required && r.layout.named <= 3 {
+			return false
+		}
+	}
+	return filled > 2 || filled == 2 && r.layout.named == 2 && unicode.IsDigit(rune(r.text[0]))
+}

@@ -1,0 +1,165 @@
+package sheet
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/sprocket/formats/ad"
+)
+
+// ID reads a positive 64-bit integer.
+func (c Cell) ID() (int64, error) {
+	id, err := c.Count()
+	if err == nil && id == 0 {
+		return 0, c.isNot("an id: ids start at 1")
+	}
+	return id, err
+}
+
+// Count reads a whole number from 0 up, such as 1000000 or 1,000,000.
+func (c Cell) Count() (int64, error) {
+	text := c.value()
+	if n, ok := parseDigits(text); ok {
+		return n, nil
+	}
+	n, err := c.number(text, wholeNumber)
+	// Past this, digits that went through a float on their way to "123.0" have changed.
+	const exactInFloat = 1 << 53
+	if err == nil && n >= exactInFloat && strings.HasSuffix(text, ".0") {
+		return 0, scientificError(text)
+	}
+	return n, err
+}
+
+// Price reads an amount from 0 to [ad.MaxPrice], such as 12.5 or $12.50,
+// rounded half up to six places.
+func (c Cell) Price() (ad.Micros, error) {
+	text := strings.TrimFunc(c.value(), func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) && r != '¢' })
+	n, err := c.number(text, price)
+	return ad.Micros(n), err
+}
+
+// Share reads a percentage from 0 to 100, such as 30 or 30%, rounded half up
+// to four places.
+func (c Cell) Share() (ad.Share, error) {
+	n, err := c.number(strings.TrimSpace(strings.TrimSuffix(c.value(), "%")), percentage)
+	return ad.Share(n), err //nolint:gosec // number keeps it within 100%
+}
+
+var clockPattern = regexp.MustCompile(`^(?:(\d{1,4}):([0-5]?\d)|(\d{1,5})):([0-5]\d(?:[.,]\d+)?)$`)
+
+// Duration reads seconds, such as 30, 7.5 or 30s, or else M:SS or H:MM:SS,
+// rounded half up to a millisecond.
+func (c Cell) Duration() (time.Duration, error) {
+	text, minutes := strings.TrimSpace(strings.TrimSuffix(c.value(), "s")), int64(0)
+	if clock := clockPattern.FindStringSubmatch(text); clock != nil {
+		hours, _ := parseDigits(clock[1])
+		minutes, _ = parseDigits(clock[2] + clock[3])
+		text, minutes, c.delimiter = strings.Replace(clock[4], ",", ".", 1), hours*60+minutes, ','
+	}
+	millis, err := c.number(text, seconds)
+	return time.Duration(minutes)*time.Minute + time.Duration(millis)*time.Millisecond, err
+}
+
+// quantity is a kind of number, held as an integer with so many decimal places.
+type quantity struct {
+	name   string
+	places int
+	most   int64
+}
+
+var (
+	wholeNumber = quantity{"a whole number from 0 to 9223372036854775807", 0, math.MaxInt64}
+	price       = quantity{"a price from 0 to " + ad.MaxPrice.String(), 6, int64(ad.MaxPrice)}
+	percentage  = quantity{"a percentage from 0 to 100", 4, int64(ad.WholeShare)}
+	seconds     = quantity{"a duration, such as 30 (seconds), 0:30 or 1:02:30", 3, 1e12}
+)
+
+func (c Cell) number(text string, q quantity) (int64, error) {
+	if isScientific(text) {
+		return 0, scientificError(text)
+	}
+	point, ok := c.decimalPoint(text, q)
+	if !ok {
+		return 0, fmt.Errorf("%s is ambiguous, as the mark may be for thousands or for decimals: write it without a thousands mark, and not with exactly three decimals", Quote(text))
+	}
+	whole, fraction := text[:point], text[min(point+1, len(text)):]
+	whole = ungroup(whole)
+	if whole+fraction == "" || !isDigits(whole) || !isDigits(fraction) || q.places == 0 && strings.Trim(fraction, "0") != "" {
+		return 0, c.isNot(q.name)
+	}
+	fraction += "0000000"
+	n, err := strconv.ParseInt("0"+whole+fraction[:q.places], 10, 64)
+	if err == nil && n <= q.most && fraction[q.places] >= '5' {
+		n++
+	}
+	if err != nil || n > q.most {
+		return 0, c.isNot(q.name)
+	}
+	return n, nil
+}
+
+// decimalPoint returns the index of a number's decimal mark, or its length if
+// it has none. Only the likes of 1,250 and 1.250 can be read in two ways.
+func (c Cell) decimalPoint(text string, q quantity) (point int, ok bool) {
+	point = strings.LastIndexAny(text, ".,")
+	if point < 0 || strings.IndexByte(text, text[point]) < point {
+		return len(text), true
+	}
+	if len(text)-point != 4 || point == 0 || point > 3 || text[0] == '0' || !isDigits(text[:point]) || q == percentage {
+		return point, true
+	}
+	// Files are separated by semicolons where the comma is the decimal mark.
+	if isDecimalMark := (text[point] == ',') == (c.delimiter == ';'); isDecimalMark {
+		return point, q.places > 0
+	}
+	return len(text), q.places == 0 || c.delimiter == ','
+}
+
+var groupedPattern = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3}|(?:\.\d{3})+|(?:[\p{Zs}'’]\d{3})+)$`)
+
+// ungroup removes thousands marks that stand where they should.
+func ungroup(whole string) string {
+	if isDigits(whole) || !groupedPattern.MatchString(whole) {
+		return whole
+	}
+	return Fold(whole)
+}
+
+func isDigits(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return true
+}
+
+// parseDigits reads from 1 to 18 digits, which cannot overflow.
+func parseDigits(text string) (n int64, ok bool) {
+	for i := range len(text) {
+		digit := text[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return n, text != "" && len(text) <= 18
+}
+
+var scientificPattern = regexp.MustCompile(`^\d(?:[.,]\d+)?[Ee]\+\d{2,3}$`)
+
+// isScientific reports whether text is a long number as a spreadsheet shortens it.
+func isScientific(text string) bool {
+	n := len(text)
+	return n >= len("1E+15") && (text[n-3] == '+' || text[n-4] == '+') && scientificPattern.MatchString(text)
+}
+
+func scientificError(text string) error {
+	return fmt.Errorf("%s may have lost digits in a spreadsheet: format the column as text, and fill it again from the original", Quote(text))
+}
