@@ -1,0 +1,60 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// Name is what reports show beside an id. What its table lacks is empty.
+type Name struct {
+	ID                                             int64
+	Name, Key, Series, Genre, Advertiser, Campaign string
+}
+
+// nameColumns holds, for each table with names, the columns that make a Name.
+var nameColumns = map[Table]struct {
+	columns []string
+	name    func(cells []string) Name
+}{
+	Networks:  {[]string{"name"}, func(c []string) Name { return Name{Name: c[0]} }},
+	Sites:     {[]string{"name", "key"}, func(c []string) Name { return Name{Name: c[0], Key: c[1]} }},
+	Creatives: {[]string{"name"}, func(c []string) Name { return Name{Name: c[0]} }},
+	Videos: {
+		[]string{"title", "key", "series", "genre"},
+		func(c []string) Name { return Name{Name: c[0], Key: c[1], Series: c[2], Genre: c[3]} },
+	},
+	LineItems: {
+		[]string{"name", "advertiser", "campaign"},
+		func(c []string) Name { return Name{Name: c[0], Advertiser: c[1], Campaign: c[2]} },
+	},
+}
+
+var errStopped = errors.New("the caller wants no more rows")
+
+// Names streams the names of a table's rows in order of id, archived ones too,
+// from one consistent view. Agreements, renditions and trackers have none.
+func (c *Catalog) Names(ctx context.Context, table Table) iter.Seq2[Name, error] {
+	return func(yield func(Name, error) bool) {
+		source, ok := nameColumns[table]
+		if !ok {
+			yield(Name{}, fmt.Errorf("%s have no names", table))
+			return
+		}
+		err := c.db.Read(ctx, func(tx *sql.Tx) error {
+			return c.scan(ctx, tx, table, source.columns, func(id int64, cells []string) error {
+				name := source.name(cells)
+				name.ID = id
+				if !yield(name, nil) {
+					return errStopped
+				}
+				return nil
+			})
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Name{}, fmt.Errorf("read the names of %s: %w", table, err))
+		}
+	}
+}

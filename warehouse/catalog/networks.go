@@ -1,0 +1,52 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/sprocket/formats/ad"
+)
+
+// Network is a company that owns videos, runs sites or sells ads.
+type Network struct {
+	ID   int64
+	Name string
+	Zone *time.Location
+	// Threshold is the daily count under which a video joins the long tail.
+	Threshold int64
+	Omit      ad.Dimensions
+}
+
+// Networks returns every network in order of id, archived ones too.
+func (c *Catalog) Networks(ctx context.Context) ([]Network, error) {
+	return readNetworks(ctx, c.db)
+}
+
+func readNetworks(ctx context.Context, q querier) ([]Network, error) {
+	var (
+		networks   []Network
+		n          Network
+		zone, omit string
+		zones      = map[string]*time.Location{}
+	)
+	err := eachRow(ctx, q, `SELECT id, name, timezone, long_tail_threshold, omit FROM networks ORDER BY id`, nil,
+		[]any{&n.ID, &n.Name, &zone, &n.Threshold, &omit}, func() (err error) {
+			if zones[zone] == nil {
+				if zones[zone], err = time.LoadLocation(zone); err != nil {
+					return fmt.Errorf("network %d: %w", n.ID, err)
+				}
+			}
+			n.Zone, n.Omit = zones[zone], 0
+			for bit, name := range ad.DimensionNames {
+				if slices.Contains(strings.Fields(omit), name) {
+					n.Omit |= 1 << bit
+				}
+			}
+			networks = append(networks, n)
+			return nil
+		})
+	return networks, err
+}

@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sprocket/formats/ad"
+)
+
+// Stamper is what log records are stamped from: the catalog at one revision,
+// in memory. It knows archived rows too, agreements excepted. It is safe for
+// concurrent use, and its lookups take no lock and allocate nothing.
+type Stamper struct {
+	Revision uint32
+
+	zones         map[int64]*time.Location
+	sites, videos *directory
+	lineItems     map[int64]LineItem
+	creatives     map[int64]struct{}
+	agreements    map[Parties][]agreement
+}
+
+// LineItem is who sells a line item's ads, and for how much.
+type LineItem struct {
+	Seller int64
+	Price  ad.Micros
+	Model  ad.PriceModel
+}
+
+// Stamper reads a Stamper that knows videos by id alone.
+func (c *Catalog) Stamper(ctx context.Context) (*Stamper, error) {
+	return c.readStamper(ctx, false)
+}
+
+// StamperWithVideoKeys reads a Stamper that also answers [Stamper.VideoByKey],
+// at the cost of holding every key.
+func (c *Catalog) StamperWithVideoKeys(ctx context.Context) (*Stamper, error) {
+	return c.readStamper(ctx, true)
+}
+
+func (c *Catalog) readStamper(ctx context.Context, videoKeys bool) (*Stamper, error) {
+	s := new(Stamper)
+	err := c.db.Read(ctx, func(tx *sql.Tx) (err error) {
+		if s.Revision, err = readRevision(ctx, tx); err != nil {
+			return err
+		}
+		if s.sites, err = c.readDirectory(ctx, tx, Sites, true); err != nil {
+			return err
+		}
+		if s.videos, err = c.readDirectory(ctx, tx, Videos, videoKeys); err != nil {
+			return err
+		}
+		if s.agreements, err = readAgreements(ctx, tx); err != nil {
+			return err
+		}
+		if err := s.readZones(ctx, tx); err != nil {
+			return err
+		}
+		return s.readAds(ctx, tx)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the catalog: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Stamper) readZones(ctx context.Context, tx *sql.Tx) error {
+	networks, err := readNetworks(ctx, tx)
+	s.zones = make(map[int64]*time.Location, len(networks))
+	for _, n := range networks {
+		s.zones[n.ID] = n.Zone
+	}
+	return err
+}
+
+func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
+	s.lineItems, s.creatives = map[int64]LineItem{}, map[int64]struct{}{}
+	var (
+		id    int64
+		line  LineItem
+		model string
+	)
+	err := eachRow(ctx, tx, `SELECT id, network_id, price, price_model FROM line_items`, nil,
+		[]any{&id, &line.Seller, &line.Price, &model}, func() error {
+			number := slices.Index(ad.PriceModelNames[:], model)
+			if number < 0 {
+				return fmt.Errorf("line item %d has the unknown price model %q", id, model)
+			}
+			line.Model = ad.PriceModel(number)
+			s.lineItems[id] = line
+			return nil
+		})
+	if err != nil {
+		return err
+	}
+	return eachRow(ctx, tx, `SELECT id FROM creatives`, nil, []any{&id}, func() error {
+		s.creatives[id] = struct{}{}
+		return nil
+	})
+}
+
+// Zone returns a network's time zone, and whether there is such a network.
+func (s *Stamper) Zone(network int64) (*time.Location, bool) {
+	zone, ok := s.zones[network]
+	return zone, ok
+}
+
+// Site finds a site by id.
+func (s *Stamper) Site(id int64) (Property, bool) { return s.sites.property(s.sites.idSlot(id)) }
+
+// Video finds a video by id. [ad.NoVideo] is not one.
+func (s *Stamper) Video(id int64) (Property, bool) { return s.videos.property(s.videos.idSlot(id)) }
+
+// SiteByKey finds the live site with a key, or else the one last archived with it.
+func (s *Stamper) SiteByKey(key []byte) (Property, bool) {
+	return s.sites.property(s.sites.keySlot(key))
+}
+
+// VideoByKey is SiteByKey for videos. It panics unless the Stamper is from
+// [Catalog.StamperWithVideoKeys].
+func (s *Stamper) VideoByKey(key []byte) (Property, bool) {
+	if s.videos.byKey == nil {
+		panic("catalog: this Stamper has no video keys")
+	}
+	return s.videos.property(s.videos.keySlot(key))
+}
+
+// LineItem finds a line item.
+func (s *Stamper) LineItem(id int64) (LineItem, bool) {
+	line, ok := s.lineItems[id]
+	return line, ok
+}
+
+// HasCreative reports whether there is such a creative.
+func (s *Stamper) HasCreative(id int64) bool {
+	_, ok := s.creatives[id]
+	return ok
+}
+
+// Shares returns how the parties divide an ad requested at an instant, and
+// whether it may play at all. A network that holds all three roles needs no
+// agreement and takes everything as the seller.
+func (s *Stamper) Shares(parties Parties, at time.Time) (Shares, bool) {
+	if parties.Owner == parties.Distributor && parties.Owner == parties.Seller {
+		return Shares{}, true
+	}
+	agreements := s.agreements[parties]
+	if len(agreements) == 0 {
+		return Shares{}, false
+	}
+	return inForce(agreements, dayOf(at.In(s.zones[parties.Owner])))
+}
