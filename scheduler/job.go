@@ -1,38 +1,19 @@
-// Package scheduler runs DAGs of tasks over intervals of time, redoing exactly
-// the work whose inputs have changed. It knows nothing about ads.
 package scheduler
 
 import (
 	"context"
 	"encoding/json"
 	"io"
-	"time"
 )
 
-// Interval is the time from Start up to, but not including, End, both in UTC.
-type Interval struct {
-	Start, End time.Time
-}
-
-// Always is the one interval of a task that has nothing to do with time.
-var Always = Interval{Start: time.Unix(-1<<40, 0).UTC(), End: time.Unix(1<<40, 0).UTC()}
-
-// Overlaps reports whether the two intervals share an instant.
-func (i Interval) Overlaps(other Interval) bool {
-	return i.Start.Before(other.End) && other.Start.Before(i.End)
-}
-
-// Step is one task for one interval: what is leased and committed. It depends
-// on every step of the tasks that it needs whose interval overlaps its own.
-type Step struct {
-	DAG, Task string
-	Interval  Interval
-}
-
-// Job is the code behind a task.
+// Job is the code behind a task. Its methods are called concurrently.
 type Job interface {
 	// Plan splits a step into parts that can run apart. It changes nothing and
-	// is quick, as it is asked on every run. No parts means nothing to do.
+	// is quick, as it is asked at least once on every run. No parts means
+	// nothing to do.
+	//
+	// What it reads besides upstream must be no older than the call: that is
+	// how a slow process is kept from replacing a newer result.
 	Plan(ctx context.Context, step Step, upstream Upstream) ([]Part, error)
 	// Run does one part, perhaps on another machine and perhaps twice. It
 	// writes only new files, named after the attempt.
@@ -58,19 +39,22 @@ type Calendar interface {
 type Publisher interface {
 	// Publish points readers at the parts that succeeded. It is called after
 	// they are committed, with the step still leased, whenever Plan returned
-	// any, so it must be idempotent.
+	// any, so it must be idempotent. A frozen process may wake to find its
+	// lease taken, so the switch must be a compare-and-swap.
 	Publish(ctx context.Context, parts []PartResult) error
-	// Digest identifies what has been published for an interval. It stands in
-	// for the step's own digest in the fingerprints of dependants.
+	// Digest identifies what has been published for an interval, given the
+	// publisher's upstream results that overlap it. It stands in for the step's
+	// own digest in the fingerprints of dependants.
 	Digest(ctx context.Context, interval Interval, upstream Upstream) (string, error)
 }
 
-// Part is one piece of a step's work.
+// Part is one piece of a step's work. Parts and outputs travel as JSON, so
+// their strings must be UTF-8.
 type Part struct {
 	// Name is unique in its step, and stable from one plan to the next.
 	Name string
 	// Input is all that Run is told.
-	Input json.RawMessage
+	Input json.RawMessage `json:",omitempty"`
 	// Fingerprint identifies all that decides the output. A part whose last
 	// success had the same one, and whose files are still there, is skipped.
 	Fingerprint string
@@ -80,6 +64,8 @@ type Part struct {
 
 // Attempt is one try at a part.
 type Attempt struct {
+	// Job is the name under which the job is found in [Jobs].
+	Job  string
 	Step Step
 	Part Part
 	// ID is never used again, and is fit to be part of a file's name.
@@ -93,17 +79,17 @@ type Attempt struct {
 // Output is what a part leaves behind.
 type Output struct {
 	// Manifest describes the output to the jobs that need it.
-	Manifest json.RawMessage
+	Manifest json.RawMessage `json:",omitempty"`
 	// Digest identifies the output's content, whatever files hold it.
 	Digest string
 	// Files are the store keys that must outlive the run. The part is redone
 	// if one goes missing.
-	Files []string
+	Files []string `json:",omitempty"`
 	// Scratch are store keys that only dependants read, and that may be
 	// collected. The part is redone if a dependant has to run without them.
-	Scratch []string
+	Scratch []string `json:",omitempty"`
 	// Warnings are faults that the part worked around and users must hear of.
-	Warnings []string
+	Warnings []string `json:",omitempty"`
 }
 
 // PartResult is a part's committed output.

@@ -1,0 +1,204 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/scheduler/internal/flow"
+)
+
+// maxSteps bounds a run's memory. It is decades of an hourly pipeline.
+const maxSteps = 1_000_000
+
+var errTooManySteps = fmt.Errorf("the run would have more than %d steps: ask for fewer dates", maxSteps)
+
+// node is a step in a run.
+type node struct {
+	id       flow.StepID
+	step     Step
+	task     *task
+	upstream []*node // by need, then by interval
+	page     *page
+
+	// result is what dependants are given once the step has settled. Only the
+	// run's own goroutine touches it.
+	result settlement
+	// history belongs to whichever action is under way for the step.
+	history history
+}
+
+// graph is the steps of a run. Each comes after its upstream.
+type graph []*node
+
+// expand returns the targets and all the steps that they depend on.
+func (e *Engine) expand(ctx context.Context, targets []Step) (graph, error) {
+	intervals, err := e.demand(ctx, targets)
+	if err != nil {
+		return nil, err
+	}
+	var g graph
+	timelines := map[*task]timeline{}
+	for _, t := range e.tasks {
+		nodes := make([]*node, len(intervals[t]))
+		for i, interval := range intervals[t] {
+			n := &node{step: t.step(interval), task: t}
+			for _, need := range t.needs {
+				n.upstream = timelines[need].appendOverlapping(n.upstream, interval)
+			}
+			nodes[i] = n
+		}
+		paginate(nodes)
+		timelines[t], g = newTimeline(nodes), append(g, nodes...)
+	}
+	return g, nil
+}
+
+// demand returns the intervals of each task's steps, in order. It goes through
+// the tasks from the last, so that each knows all that is wanted of it.
+func (e *Engine) demand(ctx context.Context, targets []Step) (map[*task][]Interval, error) {
+	intervals, err := e.byTask(targets)
+	if err != nil {
+		return nil, err
+	}
+	windows := map[*task][]Interval{} // for which dependants need the task
+	total := 0
+	for _, t := range slices.Backward(e.tasks) {
+		if _, needed := windows[t]; !needed && len(intervals[t]) == 0 {
+			continue
+		}
+		own, reach, err := t.cover(ctx, intervals[t], windows[t])
+		if err != nil {
+			return nil, err
+		}
+		if total += len(own); total > maxSteps {
+			return nil, errTooManySteps
+		}
+		intervals[t] = own
+		for _, need := range t.needs {
+			windows[need] = append(windows[need], reach...)
+		}
+	}
+	return intervals, nil
+}
+
+func (e *Engine) byTask(steps []Step) (map[*task][]Interval, error) {
+	tasks := map[dag.ID]*task{}
+	for _, t := range e.tasks {
+		tasks[t.ID()] = t
+	}
+	intervals := map[*task][]Interval{}
+	for _, step := range steps {
+		id := dag.ID{DAG: step.DAG, Task: step.Task}
+		t, ok := tasks[id]
+		if !ok {
+			return nil, fmt.Errorf("there is no task %v", id)
+		}
+		intervals[t] = append(intervals[t], step.Interval)
+	}
+	return intervals, nil
+}
+
+// cover returns the intervals of the task's steps in a run, and the windows for
+// which they need its upstream.
+func (t *task) cover(ctx context.Context, targets, windows []Interval) (own, reach []Interval, _ error) {
+	if t.publisher != nil {
+		reach = slices.DeleteFunc(append(windows, targets...), func(i Interval) bool { return i.compare(Always) == 0 })
+		return []Interval{Always}, reach, nil
+	}
+	owed, err := t.owed(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	own = slices.Concat(targets, owed)
+	for _, window := range union(windows) {
+		overlapping, err := t.intervals(ctx, window)
+		if err != nil {
+			return nil, nil, err
+		}
+		own = append(own, overlapping...)
+	}
+	for i, interval := range own {
+		own[i] = Interval{time.Unix(interval.Start.Unix(), 0).UTC(), time.Unix(interval.End.Unix(), 0).UTC()}
+		if !own[i].Start.Before(own[i].End) {
+			return nil, nil, fmt.Errorf("%v: the interval is empty", t.step(interval))
+		}
+	}
+	slices.SortFunc(own, Interval.compare)
+	own = slices.Compact(own)
+	return own, own, nil
+}
+
+// union returns the fewest intervals that cover the same time. It reuses its
+// argument.
+func union(intervals []Interval) []Interval {
+	slices.SortFunc(intervals, Interval.compare)
+	merged := intervals[:0]
+	for _, interval := range intervals {
+		if last := len(merged) - 1; last < 0 || merged[last].End.Before(interval.Start) {
+			merged = append(merged, interval)
+		} else if merged[last].End.Before(interval.End) {
+			merged[last].End = interval.End
+		}
+	}
+	return merged
+}
+
+// timeline finds a task's steps by time, though they may overlap each other.
+type timeline struct {
+	nodes []*node // in order of interval
+	reach []int64 // the latest end among the nodes up to each
+}
+
+func newTimeline(nodes []*node) timeline {
+	line := timeline{nodes: nodes, reach: make([]int64, len(nodes))}
+	latest := Always.Start.Unix()
+	for i, n := range nodes {
+		latest = max(latest, n.step.Interval.End.Unix())
+		line.reach[i] = latest
+	}
+	return line
+}
+
+func (l timeline) appendOverlapping(found []*node, interval Interval) []*node {
+	first := sort.Search(len(l.nodes), func(i int) bool { return l.reach[i] > interval.Start.Unix() })
+	for _, n := range l.nodes[first:] {
+		if !n.step.Interval.Start.Before(interval.End) {
+			break
+		}
+		if n.step.Interval.Overlaps(interval) {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// rank numbers the steps in the order in which they are preferred: the earliest
+// first, and then the furthest downstream, so that work flows through the DAG
+// and does not pile up behind its first task.
+func (g graph) rank() ([]*node, []flow.Step) {
+	nodes := slices.Clone(g)
+	slices.SortStableFunc(nodes, func(a, b *node) int {
+		return cmp.Or(a.step.Interval.Start.Compare(b.step.Interval.Start), b.task.depth-a.task.depth)
+	})
+	for i, n := range nodes {
+		n.id = flow.StepID(i)
+	}
+	steps := make([]flow.Step, len(nodes))
+	for i, n := range nodes {
+		steps[i] = flow.Step{Upstream: ids(n.upstream), Tolerant: n.task.publisher != nil, Retries: n.task.Retries}
+	}
+	return nodes, steps
+}
+
+func ids(nodes []*node) []flow.StepID {
+	ids := make([]flow.StepID, len(nodes))
+	for i, n := range nodes {
+		ids[i] = n.id
+	}
+	return ids
+}
