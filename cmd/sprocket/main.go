@@ -52,7 +52,7 @@ func rootCommand(app *app) *cobra.Command {
 		app.started = err == nil
 		return err
 	}
-	root.AddCommand()
+	root.AddCommand(logsCommand(app))
 	return root
 }
 

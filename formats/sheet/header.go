@@ -24,16 +24,22 @@ var dialects = []dialect{{',', '\n'}, {';', '\n'}, {'\t', '\n'}, {',', '\r'}, {'
 // layout is what the header says of a file's rows.
 type layout struct {
 	dialect
-	file    string
-	columns []Column
-	header  string   // as written
-	names   []string // of the header's cells
-	named   int      // how many cells there are up to the last with a name
-	places  []int    // each column's cell, or -1
+	file       string
+	columns    []Column
+	header     string // as written
+	headerLine int
+	names      []string // of the header's cells
+	named      int      // how many cells there are up to the last with a name
+	places     []int    // each column's cell, or -1
 }
 
 // Has reports whether the file has a column.
 func (l *layout) Has(column int) bool { return l.places[column] >= 0 }
+
+// HeaderProblem places a cause at a column of the header.
+func (l *layout) HeaderProblem(column int, cause error) *Problem {
+	return l.problem(l.headerLine, l.columns[column].Name, cause)
+}
 
 // candidate is a row that may be the header.
 type candidate struct {
@@ -63,14 +69,14 @@ func (l *layout) readHeader(head string, last bool) (int, error) {
 	if err := checkText(row.text); err != nil {
 		return 0, l.problem(best.line, "", err)
 	}
-	l.header = row.text
+	l.header, l.headerLine = row.text, best.line
 	for at, raw := range row.cells {
 		name := Cell{raw: raw}.Text()
 		if l.names = append(l.names, name); name != "" {
 			l.named = at + 1
 		}
 	}
-	return best.end, errors.Join(l.place(wanted, best.line), l.checkTitle(head[:best.start]))
+	return best.end, errors.Join(l.place(wanted), l.checkTitle(head[:best.start]))
 }
 
 // findHeader returns the first of the rows that name the most columns.
@@ -116,7 +122,7 @@ func (l *layout) whyNoHeader(head string, last bool) error {
 }
 
 // place finds each column's cell.
-func (l *layout) place(wanted map[string]int, line int) error {
+func (l *layout) place(wanted map[string]int) error {
 	var problems []error
 	var others []string
 	l.places = slices.Repeat([]int{-1}, len(l.columns))
@@ -144,7 +150,7 @@ func (l *layout) place(wanted map[string]int, line int) error {
 			}
 		}
 		if cause != nil {
-			problems = append(problems, l.problem(line, column.Name, cause))
+			problems = append(problems, l.HeaderProblem(i, cause))
 		}
 	}
 	return errors.Join(problems...)

@@ -48,7 +48,7 @@ func (c Cell) Price() (ad.Micros, error) {
 // to four places.
 func (c Cell) Share() (ad.Share, error) {
 	n, err := c.number(strings.TrimSpace(strings.TrimSuffix(c.value(), "%")), percentage)
-	return ad.Share(n), err //nolint:gosec // number keeps it within 100%
+	return ad.Share(n), err
 }
 
 var clockPattern = regexp.MustCompile(`^(?:(\d{1,4}):([0-5]?\d)|(\d{1,5})):([0-5]\d(?:[.,]\d+)?)$`)

@@ -1,0 +1,147 @@
+// Package ingest brings text logs into the journal, and writes the journal out as text.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/formats/textlog"
+	"example.com/sprocket/formats/viewer"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/catalog"
+)
+
+const (
+	// defaultChunkSize lets a chunk and its records stay in a core's cache.
+	defaultChunkSize = 256 << 10
+	// maxWorkers is more than the one reader and the one writer can keep busy.
+	maxWorkers = 8
+	// maxProblems is how many of a file's problems are spelt out.
+	maxProblems = 10
+)
+
+// Importer imports text logs, one at a time.
+type Importer struct {
+	Catalog *catalog.Catalog
+	Store   store.Store
+	TempDir string
+	// Rejects is the file that takes faulty rows. Without one they refuse their whole file.
+	Rejects string
+
+	chunkSize, workers int // tests set these
+
+	// Reading a large catalog takes seconds, so files share a stamper while it is current.
+	stamper   *catalog.Stamper
+	videoKeys bool
+}
+
+// Result is what became of a file.
+type Result struct {
+	Records     int64
+	First, Last adlog.Millis // request times, if there are any records
+	Faults      Faults
+}
+
+// Faults is the rows that could not be read or stamped.
+type Faults struct {
+	Rows  int64
+	First []*sheet.Problem
+}
+
+// String returns a line for each of the first problems, and one that counts the rest.
+func (f Faults) String() string {
+	var lines strings.Builder
+	for _, problem := range f.First {
+		fmt.Fprintln(&lines, problem)
+	}
+	if more := f.Rows - int64(len(f.First)); more > 0 {
+		fmt.Fprintf(&lines, "and %s more\n", humanize.Comma(more))
+	}
+	return lines.String()
+}
+
+// ErrFaultyRows is why a file is refused when no file takes its [Faults].
+var ErrFaultyRows = errors.New("some rows cannot be read or stamped")
+
+// Import files a text log as one arrival, or files nothing. The result's faults
+// are set even if there is an error.
+func (im *Importer) Import(ctx context.Context, source io.Reader, name string) (Result, error) {
+	key, err := im.Catalog.ViewerKey(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	log, err := textlog.NewReader(source, name, (*viewer.Key)(&key))
+	if err != nil {
+		return Result{}, err
+	}
+	if err := im.refreshStamper(ctx, log.Has(textlog.VideoKey)); err != nil {
+		return Result{}, err
+	}
+	batch, err := journal.NewBatch(im.TempDir)
+	if err != nil {
+		return Result{}, err
+	}
+	defer batch.Close()
+	file := &fileImport{log: log, stamper: stamper{im.stamper}, writer: batch.NewWriter()}
+	if im.Rejects != "" {
+		if file.rejects, err = store.Spill(im.TempDir); err != nil {
+			return Result{}, err
+		}
+		defer file.rejects.Close()
+	}
+
+	err = file.read(ctx, cmp.Or(im.chunkSize, defaultChunkSize), cmp.Or(im.workers, min(runtime.GOMAXPROCS(0), maxWorkers)))
+	if err == nil {
+		err = im.commit(ctx, file, batch, name)
+	}
+	if err != nil {
+		return Result{Faults: file.result.Faults}, err
+	}
+	return file.result, nil
+}
+
+func (im *Importer) refreshStamper(ctx context.Context, videoKeys bool) error {
+	revision, err := im.Catalog.Revision(ctx)
+	if err != nil || im.stamper != nil && im.stamper.Revision == revision && (im.videoKeys || !videoKeys) {
+		return err
+	}
+	read := im.Catalog.Stamper
+	if im.videoKeys = videoKeys; videoKeys {
+		read = im.Catalog.StamperWithVideoKeys
+	}
+	im.stamper, err = read(ctx)
+	return err
+}
+
+// commit takes first the steps that do no harm if a later one fails.
+func (im *Importer) commit(ctx context.Context, file *fileImport, batch *journal.Batch, name string) error {
+	if file.refused() {
+		return ErrFaultyRows
+	}
+	if file.result.Faults.Rows > 0 {
+		if err := appendRejects(ctx, im.Rejects, file.rejects); err != nil {
+			return fmt.Errorf("write the rejects: %w", err)
+		}
+	}
+	if file.revision > 0 {
+		// The oldest revision wins a disagreement, so nothing stamped later can displace these records.
+		if err := im.Catalog.AdvancePast(ctx, file.revision); err != nil {
+			return err
+		}
+	}
+	if err := file.writer.Flush(); err != nil {
+		return err
+	}
+	_, err := batch.Commit(ctx, im.Store, journal.Source{Kind: journal.Import, Name: name})
+	return err
+}

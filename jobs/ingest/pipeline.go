@@ -1,0 +1,145 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/formats/textlog"
+)
+
+// fileImport is one file on its way into a batch.
+//
+// Chunks are parsed in parallel and written in the file's order by one writer.
+// That keeps each ad's events together, so that its context is stored once, and
+// makes the segments and the rejects the same on any machine.
+type fileImport struct {
+	log     *textlog.Reader
+	stamper stamper
+	writer  *journal.Writer
+	rejects *os.File // nil if a faulty row refuses the file
+
+	result   Result
+	revision uint32 // the highest that the file's own rows carry
+}
+
+// parcel is what a chunk comes to. Its buffers serve chunk after chunk.
+type parcel struct {
+	parsed   chan struct{}
+	records  []adlog.Record
+	revision uint32
+	faults   Faults
+	rejects  []byte
+}
+
+func (f *fileImport) refused() bool { return f.result.Faults.Rows > 0 && f.rejects == nil }
+
+func (f *fileImport) read(ctx context.Context, chunkSize, workers int) error {
+	// One parcel for each worker, one to be written and one in hand: all the memory that rows take.
+	idle, inOrder := make(chan *parcel, workers+2), make(chan *parcel, workers+2)
+	for range cap(idle) {
+		idle <- &parcel{parsed: make(chan struct{}, 1)}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(inOrder)
+		for chunk, err := range f.log.Chunks(chunkSize) {
+			if err != nil {
+				return err
+			}
+			select {
+			case p := <-idle:
+				go f.parse(chunk, p)
+				inOrder <- p
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		for p := range inOrder {
+			<-p.parsed
+			if err := f.write(p); err != nil {
+				return err
+			}
+			idle <- p
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (f *fileImport) parse(chunk sheet.Chunk, p *parcel) {
+	*p = parcel{parsed: p.parsed, records: p.records[:0], rejects: p.rejects[:0]}
+	for row, err := range chunk.Rows() {
+		if err == nil {
+			err = f.parseRow(row, p)
+		}
+		if problem, faulty := errors.AsType[*sheet.Problem](err); faulty {
+			p.faults.add(1, problem)
+			if f.rejects != nil {
+				p.rejects = f.log.AppendReject(p.rejects, row, problem)
+			}
+		}
+	}
+	p.parsed <- struct{}{}
+}
+
+func (f *fileImport) parseRow(row *sheet.Row, p *parcel) error {
+	n := len(p.records)
+	if n == cap(p.records) {
+		p.records = append(p.records, adlog.Record{})[:n]
+	}
+	record := &p.records[:n+1][n] // with the id buffer of its last use
+	given, err := f.log.Decode(row, record)
+	if err != nil {
+		return err
+	}
+	ownRevision, err := f.stamper.stamp(row, record, given)
+	if err != nil {
+		return err
+	}
+	if ownRevision {
+		p.revision = max(p.revision, record.Context.Revision)
+	}
+	p.records = p.records[:n+1]
+	return nil
+}
+
+func (f *fileImport) write(p *parcel) error {
+	f.result.Faults.add(p.faults.Rows, p.faults.First...)
+	if f.refused() {
+		return nil // the rest is read only to count its faults
+	}
+	if len(p.rejects) > 0 {
+		if _, err := f.rejects.Write(p.rejects); err != nil {
+			return err
+		}
+	}
+	f.revision = max(f.revision, p.revision)
+	for i := range p.records {
+		f.result.add(p.records[i].Context.RequestTime)
+		if err := f.writer.Add(&p.records[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Result) add(requested adlog.Millis) {
+	if r.Records++; r.Records == 1 {
+		r.First = requested
+	}
+	r.First, r.Last = min(r.First, requested), max(r.Last, requested)
+}
+
+func (f *Faults) add(rows int64, problems ...*sheet.Problem) {
+	f.Rows += rows
+	f.First = append(f.First, problems[:min(len(problems), maxProblems-len(f.First))]...)
+}
