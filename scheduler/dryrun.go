@@ -50,7 +50,7 @@ func (d dryRun) visit(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
-	n.result, d.changing[n] = settlement{Result: p.result()}, p.hasWork()
+	n.result = settlement{Result: p.result()}
 	for _, part := range p.parts {
 		if part.reason != "" {
 			d.add(n, part.Name, part.reason)
@@ -58,11 +58,12 @@ func (d dryRun) visit(ctx context.Context, n *node) error {
 			d.add(n, part.Name, reasonUnpublished)
 		}
 	}
-	for _, stored := range p.stored {
-		if !slices.ContainsFunc(p.parts, func(part plannedPart) bool { return part.Name == stored.Name }) {
-			d.add(n, stored.Name, reasonDropped)
+	if n.task.publisher == nil { // a publisher stops planning what is live, which changes nothing
+		for _, name := range p.dropped() {
+			d.add(n, name, reasonDropped)
 		}
 	}
+	d.changing[n] = len(d.pending[n]) > 0
 	if len(p.stale) == 0 {
 		return nil
 	}

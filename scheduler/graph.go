@@ -22,7 +22,8 @@ type node struct {
 	id       flow.StepID
 	step     Step
 	task     *task
-	upstream []*node // by need, then by interval
+	sources  []timeline // the run's steps of each task that it needs
+	upstream []*node    // those of them that overlap it
 	page     *page
 
 	// result is what dependants are given once the step has settled. Only the
@@ -44,13 +45,13 @@ func (e *Engine) expand(ctx context.Context, targets []Step) (graph, error) {
 	var g graph
 	timelines := map[*task]timeline{}
 	for _, t := range e.tasks {
+		var sources []timeline
+		for _, need := range t.needs {
+			sources = append(sources, timelines[need])
+		}
 		nodes := make([]*node, len(intervals[t]))
 		for i, interval := range intervals[t] {
-			n := &node{step: t.step(interval), task: t}
-			for _, need := range t.needs {
-				n.upstream = timelines[need].appendOverlapping(n.upstream, interval)
-			}
-			nodes[i] = n
+			nodes[i] = &node{step: t.step(interval), task: t, sources: sources, upstream: overlapping(sources, interval)}
 		}
 		paginate(nodes)
 		timelines[t], g = newTimeline(nodes), append(g, nodes...)
@@ -116,11 +117,11 @@ func (t *task) cover(ctx context.Context, targets, windows []Interval) (own, rea
 	}
 	own = slices.Concat(targets, owed)
 	for _, window := range union(windows) {
-		overlapping, err := t.intervals(ctx, window)
+		intervals, err := t.intervals(ctx, window)
 		if err != nil {
 			return nil, nil, err
 		}
-		own = append(own, overlapping...)
+		own = append(own, intervals...)
 	}
 	for i, interval := range own {
 		own[i] = Interval{time.Unix(interval.Start.Unix(), 0).UTC(), time.Unix(interval.End.Unix(), 0).UTC()}
@@ -164,14 +165,17 @@ func newTimeline(nodes []*node) timeline {
 	return line
 }
 
-func (l timeline) appendOverlapping(found []*node, interval Interval) []*node {
-	first := sort.Search(len(l.nodes), func(i int) bool { return l.reach[i] > interval.Start.Unix() })
-	for _, n := range l.nodes[first:] {
-		if !n.step.Interval.Start.Before(interval.End) {
-			break
-		}
-		if n.step.Interval.Overlaps(interval) {
-			found = append(found, n)
+// overlapping returns the steps of each timeline that overlap an interval.
+func overlapping(lines []timeline, interval Interval) (found []*node) {
+	for _, line := range lines {
+		first := sort.Search(len(line.nodes), func(i int) bool { return line.reach[i] > interval.Start.Unix() })
+		for _, n := range line.nodes[first:] {
+			if !n.step.Interval.Start.Before(interval.End) {
+				break
+			}
+			if n.step.Interval.Overlaps(interval) {
+				found = append(found, n)
+			}
 		}
 	}
 	return found

@@ -147,6 +147,20 @@ func (p *plan) toStore() (parts []PartResult) {
 	return parts
 }
 
+// dropped names the committed parts that are no longer planned.
+func (p *plan) dropped() (names []string) {
+	planned := make(map[string]bool, len(p.parts))
+	for _, part := range p.parts {
+		planned[part.Name] = true
+	}
+	for _, part := range p.stored {
+		if !planned[part.Name] {
+			names = append(names, part.Name)
+		}
+	}
+	return names
+}
+
 func (p *plan) result() *Result {
 	var (
 		parts  []PartResult

@@ -41,7 +41,7 @@ type Report struct {
 }
 
 // Failure is the error of a part or, if Part is empty, of a whole step.
-type Failure struct {
+type Failure struct { //nolint:errname // first of all a row of a report
 	Step Step
 	Part string
 	Err  error

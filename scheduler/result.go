@@ -66,17 +66,14 @@ type inputs []input
 
 // inputs copies the results that a step depends on, so that it can be prepared
 // while the run goes on.
-func (n *node) inputs() inputs {
-	all := make(inputs, len(n.upstream))
-	for i, up := range n.upstream {
-		all[i] = input{node: up, settlement: up.result}
-		if up.task.publisher == nil {
-			continue
-		}
-		for _, source := range up.upstream {
-			if source.step.Interval.Overlaps(n.step.Interval) {
-				all[i].published = append(all[i].published, input{node: source, settlement: source.result})
-			}
+func (n *node) inputs() inputs { return gather(n.upstream, n.step.Interval) }
+
+func gather(nodes []*node, interval Interval) inputs {
+	all := make(inputs, len(nodes))
+	for i, n := range nodes {
+		all[i] = input{node: n, settlement: n.result}
+		if n.task.publisher != nil {
+			all[i].published = gather(overlapping(n.sources, interval), interval)
 		}
 	}
 	return all

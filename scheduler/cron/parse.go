@@ -1,6 +1,7 @@
 package cron
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -64,8 +65,8 @@ func checkItems(fields []string) error {
 			if match == nil {
 				return fmt.Errorf("%q is not a value, a range or a step", item)
 			}
-			if step, _ := strconv.Atoi(match[3]); step > fieldSizes[i] {
-				return fmt.Errorf("the step in %q is longer than its field, which has %d values", item, fieldSizes[i])
+			if step, _ := strconv.Atoi(cmp.Or(match[3], "1")); step < 1 || step > fieldSizes[i] {
+				return fmt.Errorf("the step in %q must be from 1 to %d", item, fieldSizes[i])
 			}
 		}
 	}
@@ -73,7 +74,7 @@ func checkItems(fields []string) error {
 }
 
 // sundayAsZero rewrites the days of the week for the library, whose week has no
-// Sunday at its end.
+// Sunday at its end. The items have been checked.
 func sundayAsZero(field string) string {
 	items := strings.Split(field, ",")
 	for i, item := range items {
@@ -83,12 +84,9 @@ func sundayAsZero(field string) string {
 		if err != nil {
 			first = slices.Index(weekdays, from)
 		}
-		step, err := strconv.Atoi(match[3])
-		if err != nil {
-			step = 1
-		}
+		step, _ := strconv.Atoi(cmp.Or(match[3], "1"))
 		endsOnSunday := to == "7" || to == "sun" && first > 0 || to == "" && first == 7
-		if !endsOnSunday || first < 0 || first > 7 || step == 0 {
+		if !endsOnSunday || first < 0 || first > 7 {
 			continue
 		}
 		var days []string

@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"bytes"
 	"errors"
 	"path/filepath"
 	"regexp"
@@ -53,7 +54,8 @@ func (r *reader) document(text []byte) ast.Node {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	var parsed *ast.File
 	if err == nil {
-		parsed, err = parser.ParseBytes(text, 0)
+		// The parser counts two lines for a comment that ends in CRLF.
+		parsed, err = parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
 	}
 	var syntax yaml.Error
 	switch {

@@ -1,0 +1,106 @@
+package dag_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/sprocket/scheduler/dag"
+)
+
+const daily = `# Sent each morning.
+schedule: "0 6 * * *"
+timezone: America/New_York
+start: 2026-11-01
+catchup: latest
+tasks:
+  send:
+    job: mail
+    needs: extract
+    retries: 2
+    timeout: &limit 10m
+  extract: {job: query, needs: [warehouse.load], timeout: *limit}
+`
+
+func TestParse(t *testing.T) {
+	for name, text := range map[string]string{
+		"clean":   daily,
+		"windows": "\ufeff" + strings.ReplaceAll(daily, "\n", "\r\n"),
+		"marked":  "---\n" + daily,
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, err := dag.Parse("dags/daily.yaml", []byte(text))
+			require.NoError(t, err)
+			assert.Equal(t, "daily", d.Name)
+			assert.Equal(t, dag.CatchupLatest, d.Catchup)
+			assert.Equal(t, time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), d.Start)
+			assert.Equal(t, time.Date(2026, 11, 1, 11, 0, 0, 0, time.UTC), d.Schedule.Next(d.Start))
+			send, extract := d.Tasks[0], d.Tasks[1]
+			assert.Equal(t, "mail", send.Job)
+			assert.Equal(t, 2, send.Retries)
+			assert.Equal(t, 10*time.Minute, extract.Timeout)
+			assert.Equal(t, extract.ID(), send.Needs[0].On)
+			assert.Equal(t, dag.ID{DAG: "warehouse", Task: "load"}, extract.Needs[0].On)
+		})
+	}
+}
+
+func TestFaultsHaveLines(t *testing.T) {
+	for _, c := range []struct{ old, replacement, want string }{
+		{`"0 6 * * *"`, `"0 0 30 2 *"`, `daily.yaml:2: schedule "0 0 30 2 *": it never fires`},
+		{`"0 6 * * *"`, `*/5 * * * *`, `daily.yaml:2: `},
+		{`"0 6 * * *"`, `@daily`, `daily.yaml:2: `},
+		{"schedule", "schedul", `daily.yaml:2: unknown key "schedul"`},
+		{"America/New_York", "Local", `daily.yaml:3: "Local" is not a zone`},
+		{"America/New_York", "", `daily.yaml:3: expected a zone`},
+		{"2026-11-01", "1/11/2026", `daily.yaml:4: "1/11/2026" is not a date`},
+		{"latest", "true", `daily.yaml:5: "true" is not all or latest`},
+		{"send:", "se.nd:", `daily.yaml:7: "se.nd" cannot name a task`},
+		{"job: mail", "jobs: mail", "daily.yaml:7: task send has no job"},
+		{"needs: extract", "needs: [extract, daily.extract]", "daily.yaml:9: send needs daily.extract twice"},
+		{"retries: 2", "retries: -1", `daily.yaml:10: "-1" is not a number`},
+		{"10m", "10", `daily.yaml:11: "10" is not a duration`},
+		{"extract: {", "send: {", `daily.yaml:12: mapping key "send" already defined`},
+		{daily, "# nothing\n", "daily.yaml:1: the file is empty"},
+		{daily, "- a\n", "daily.yaml:1: expected keys and values"},
+		{daily, "schedule: '@daily'\ntasks:\n", "daily.yaml:2: the DAG has no tasks"},
+		{daily, daily + "---\na: b\n", "daily.yaml:14: a file holds one DAG"},
+	} {
+		text := strings.Replace(daily, c.old, c.replacement, 1)
+		for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
+			_, err := dag.Parse("daily.yaml", []byte(text))
+			assert.ErrorContains(t, err, c.want)
+		}
+	}
+}
+
+func TestEveryFaultIsReported(t *testing.T) {
+	_, err := dag.Parse("daily.yaml", []byte(strings.NewReplacer("latest", "some", "retries", "tries").Replace(daily)))
+	assert.ErrorContains(t, err, "daily.yaml:5: ")
+	assert.ErrorContains(t, err, "daily.yaml:10: ")
+}
+
+func TestOrder(t *testing.T) {
+	order := func(load string) ([]*dag.Task, error) {
+		first, err := dag.Parse("daily.yaml", []byte(daily))
+		require.NoError(t, err)
+		second, err := dag.Parse("warehouse.yaml", []byte("schedule: '@hourly'\ntasks:\n  load: "+load))
+		require.NoError(t, err)
+		return dag.Order([]*dag.DAG{first, second})
+	}
+
+	tasks, err := order("{job: load}")
+	require.NoError(t, err)
+	require.Len(t, tasks, 3)
+	assert.Equal(t, []string{"load", "extract", "send"}, []string{tasks[0].Name, tasks[1].Name, tasks[2].Name})
+
+	_, err = order("{job: load, needs: [daily.send]}")
+	assert.EqualError(t, err, "warehouse.yaml:3: a cycle: daily.send needs daily.extract needs warehouse.load needs daily.send")
+	_, err = order("{job: load, needs: [load]}")
+	assert.EqualError(t, err, "warehouse.yaml:3: a cycle: warehouse.load needs warehouse.load")
+	_, err = order("{job: load, needs: [send]}")
+	assert.EqualError(t, err, "warehouse.yaml:3: load needs send, and there is no such task")
+}
