@@ -216,7 +216,7 @@ func TestProgress(t *testing.T) {
 		last = p
 	}
 	d.expect(everything...)
-	assert.Equal(t, scheduler.Progress{Steps: 99, Settled: 99, Done: 42, Total: 42}, last)
+	assert.Equal(t, scheduler.Progress{Steps: 99, Settled: 99, Done: 99 + 42, Total: 99 + 42}, last)
 }
 
 // single opens an engine on one daily task, with a request for June 1.

@@ -2,6 +2,7 @@ package scheduler
 
 // meter estimates a run's work. A step that has not been planned is taken to
 // cost what those of its task that had work did, or else those of any task.
+// Planning counts as one, so that a run with nothing to do still advances.
 type meter struct {
 	tasks   map[*task]*taskMeter
 	left    map[*node]int64 // the cost of what is yet to run, for each planned step
@@ -40,6 +41,7 @@ func (m *meter) expect(n *node, costs []int64) {
 	before, planned := m.left[n]
 	if t := m.tasks[n.task]; !planned {
 		t.unplanned--
+		m.done++
 		if cost > 0 {
 			t.add(cost)
 			m.overall.add(cost)
@@ -62,7 +64,7 @@ func (m *meter) total() int64 {
 		if like.steps == 0 {
 			like = m.overall
 		}
-		total += t.unplanned * max(like.cost/max(like.steps, 1), 1)
+		total += t.unplanned * (1 + like.cost/max(like.steps, 1))
 	}
 	return total
 }

@@ -15,11 +15,6 @@
 // step for the first time, and every run ends.
 package flow
 
-import (
-	"cmp"
-	"slices"
-)
-
 // StepID is a step's index in its run. Lower ones go first.
 type StepID int
 
@@ -75,14 +70,6 @@ type part struct {
 	index, tries int
 	cost         int64
 }
-
-type turn uint8
-
-const (
-	noTurn turn = iota
-	turnAsked
-	turnHeld
-)
 
 // Machine is the state of one run. Every action that it gives out must be
 // answered with one event, unless the action says otherwise.
@@ -143,22 +130,6 @@ func (m *Machine) Next() Action {
 		return Prepare{Step: fresh, Survey: true}
 	}
 	return nil
-}
-
-// WantsWorker reports whether a part is waiting for [Machine.Start].
-func (m *Machine) WantsWorker() bool { return len(m.startable) > 0 }
-
-// Start gives a worker the dearest part of the first step that has any.
-// Workers belong to the caller, who may share them among many runs.
-func (m *Machine) Start() Attempt {
-	id := m.startable[0]
-	n := &m.nodes[id]
-	p := n.parts[0]
-	if n.parts = n.parts[1:]; len(n.parts) == 0 {
-		m.startable = slices.Delete(m.startable, 0, 1)
-	}
-	n.active++
-	return Attempt{Step: id, Part: p.index, Try: p.tries + 1}
 }
 
 // Stop starts nothing more. Leased steps are still committed, with what they
@@ -264,44 +235,6 @@ func (m *Machine) restart(id StepID) {
 	m.admit(id)
 }
 
-func (m *Machine) begin(e Leased) {
-	m.move(e.Step, running)
-	parts := make([]part, len(e.Costs))
-	for i, cost := range e.Costs {
-		parts[i] = part{index: i, cost: cost}
-	}
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.cost, a.cost) })
-	m.enqueue(e.Step, parts...)
-	m.commitIfIdle(e.Step)
-}
-
-func (m *Machine) end(e Ended) {
-	n := &m.nodes[e.Step]
-	n.active--
-	if e.Failed && e.Try <= n.Retries {
-		m.enqueue(e.Step, part{index: e.Part, tries: e.Try})
-	}
-	m.commitIfIdle(e.Step)
-}
-
-func (m *Machine) enqueue(id StepID, parts ...part) {
-	if m.stopped || len(parts) == 0 {
-		return
-	}
-	m.nodes[id].parts = append(m.nodes[id].parts, parts...)
-	if at, found := slices.BinarySearch(m.startable, id); !found {
-		m.startable = slices.Insert(m.startable, at, id)
-	}
-}
-
-func (m *Machine) commitIfIdle(id StepID) {
-	if n := &m.nodes[id]; n.active == 0 && len(n.parts) == 0 {
-		n.parts = nil
-		m.move(id, committing)
-		m.due = append(m.due, Commit{Step: id})
-	}
-}
-
 func (m *Machine) settle(id StepID, outcome Outcome) {
 	n := &m.nodes[id]
 	n.outcome = outcome
@@ -325,55 +258,5 @@ func (m *Machine) settle(id StepID, outcome Outcome) {
 func (m *Machine) forgetIfUnread(id StepID) {
 	if n := &m.nodes[id]; n.readers == 0 && n.outcome == Complete {
 		m.due = append(m.due, Forget{Step: id})
-	}
-}
-
-// reopen takes back a settled step, and everything that was built on it.
-func (m *Machine) reopen(id StepID) {
-	n := &m.nodes[id]
-	if n.phase != settled {
-		return
-	}
-	m.withdraw(id)
-	m.admit(id)
-}
-
-func (m *Machine) withdraw(id StepID) {
-	n := &m.nodes[id]
-	m.markRedo(id)
-	m.move(id, waiting)
-	for _, up := range n.Upstream {
-		m.nodes[up].readers++
-	}
-	for _, down := range n.downstream {
-		d := &m.nodes[down]
-		d.unsettled++
-		switch d.phase {
-		case settled:
-			m.withdraw(down)
-		case waiting, ready, deferred:
-			m.move(down, waiting)
-		default: // its work is no older than what is committed, so let it finish
-			d.outdated = true
-			m.markRedo(down)
-		}
-	}
-}
-
-func (m *Machine) markRedo(id StepID) {
-	if n := &m.nodes[id]; !n.redo {
-		n.redo = true
-		m.redoing++
-	}
-	if m.turn == noTurn {
-		m.turn = turnAsked
-		m.due = append(m.due, TakeTurn{})
-	}
-}
-
-func (m *Machine) endTurnIfDone() {
-	if m.turn == turnHeld && m.redoing == 0 {
-		m.turn = noTurn
-		m.due = append(m.due, EndTurn{})
 	}
 }
