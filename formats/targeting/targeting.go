@@ -1,0 +1,95 @@
+// Package targeting reads the expressions that say which requests a line item
+// wants, such as
+//
+//	country in (US, CA) and genre = sports and not (device = tv or kv.tier = "free trial")
+//
+// Letter case means nothing in them. The grammar is
+//
+//	or    = and {"or" and}
+//	and   = term {"and" term}
+//	term  = "not" term | "(" or ")" | field test
+//	test  = ("=" | "!=") value | ["not"] "in" "(" value {"," value} ")"
+//	value = word | quoted text
+package targeting
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/sheet"
+)
+
+// MaxDepth is how deep parentheses and "not" may nest.
+const MaxDepth = 64
+
+// Expr is an [And], an [Or], a [Not] or an [In].
+type Expr interface{ expr() }
+
+// And holds if all its terms do. With none, it always holds.
+type And []Expr
+
+// Or holds if any of its terms does.
+type Or []Expr
+
+// Not holds if its term does not.
+type Not struct{ Term Expr }
+
+// In holds if a request's field has one of the values, which are in lower case.
+type In struct {
+	Field  Field
+	Values []string
+}
+
+func (And) expr() {}
+func (Or) expr()  {}
+func (Not) expr() {}
+func (In) expr()  {}
+
+// Field is something known of a request: one of the constants, or "kv." and a
+// name in lower case.
+type Field string
+
+// The fields. Sites and videos are known by key.
+const (
+	Site    Field = "site"
+	Video   Field = "video"
+	Series  Field = "series"
+	Genre   Field = "genre"
+	Slot    Field = "slot"
+	Country Field = "country"
+	Region  Field = "region"
+	Device  Field = "device"
+)
+
+func (f Field) known() bool {
+	name, custom := strings.CutPrefix(string(f), "kv.")
+	return custom && name != "" || slices.Contains([]Field{Site, Video, Series, Genre, Slot, Country, Region, Device}, f)
+}
+
+// normalize returns a value as requests have it. One that no request can have
+// is an error, since its line item would quietly never serve.
+func (f Field) normalize(value string) (string, error) {
+	value = strings.ToLower(value)
+	switch f {
+	case Slot:
+		return keyword(value, ad.SlotNames[:])
+	case Device:
+		return keyword(value, ad.DeviceNames[:])
+	case Country:
+		if value == "uk" {
+			return "", errors.New("the code of the United Kingdom is GB")
+		}
+		if _, ok := ad.ParseCountry(value); !ok {
+			return "", fmt.Errorf("%s is not a two-letter country code, such as US", sheet.Quote(value))
+		}
+	}
+	return value, nil
+}
+
+func keyword(value string, names []string) (string, error) {
+	at, err := sheet.CellOf(value).Keyword(names)
+	return names[at], err
+}
