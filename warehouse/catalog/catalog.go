@@ -89,7 +89,7 @@ func (c *Catalog) Revision(ctx context.Context) (uint32, error) {
 // one version with different rows.
 func (c *Catalog) Version(ctx context.Context, table Table) (version string, err error) {
 	err = c.db.QueryRowContext(ctx,
-		`SELECT coalesce((SELECT version FROM catalog_tables WHERE name = ?), identity) FROM catalog_state`,
+		`SELECT coalesce((SELECT version FROM catalog_versions WHERE name = ?), identity) FROM catalog_state`,
 		string(table)).Scan(&version)
 	return version, err
 }

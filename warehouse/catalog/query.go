@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"strconv"
 	"strings"
 )
 
@@ -32,3 +33,13 @@ func eachRow(ctx context.Context, q querier, query string, args, dest []any, vis
 
 // quoted returns a list of columns' names, some of which are reserved words.
 func quoted(names ...string) string { return "`" + strings.Join(names, "`, `") + "`" }
+
+// among returns the condition that a column holds one of the ids.
+func among(column string, ids []int64) string {
+	list := []byte(column + " IN (")
+	for _, id := range ids {
+		list = append(strconv.AppendInt(list, id, 10), ',')
+	}
+	list[len(list)-1] = ')'
+	return string(list)
+}

@@ -16,16 +16,19 @@ import (
 // writer at a time, not by foreign keys, so that each fault can name its line.
 // Plain indexes are spelt UNIQUE (x, id), which both databases take inside a
 // repeatable CREATE TABLE.
+//
+// Ids given to rows that came without one start past nine billion: clear of the
+// ids that a user is likely to import next, yet short enough for a spreadsheet.
 var schema = sqldb.Schema{Name: "catalog", Migrations: []string{firstMigration()}}
 
 func firstMigration() string {
 	return strings.ReplaceAll(`
 CREATE TABLE IF NOT EXISTS catalog_state (
-	id {id}, revision BIGINT NOT NULL, viewer_key {blob}, identity {key}) {table};
-INSERT INTO catalog_state (id, revision) SELECT 1, 0 FROM (SELECT count(*) n FROM catalog_state) present WHERE n = 0;
+	id {id}, revision BIGINT NOT NULL, last_given_id BIGINT NOT NULL, viewer_key {blob}, identity {key}) {table};
+INSERT INTO catalog_state (id, revision, last_given_id)
+	SELECT 1, 0, 9000000000 FROM (SELECT count(*) n FROM catalog_state) present WHERE n = 0;
 
-CREATE TABLE IF NOT EXISTS catalog_tables (
-	name {key} NOT NULL PRIMARY KEY, version {key} NOT NULL, last_given_id BIGINT NOT NULL) {table};
+CREATE TABLE IF NOT EXISTS catalog_versions (name {key} NOT NULL PRIMARY KEY, version {key} NOT NULL) {table};
 
 CREATE TABLE IF NOT EXISTS networks (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,

@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/sprocket/formats/sheet"
+)
+
+// batch is a run of one file's rows, checked and stored together.
+type batch struct {
+	*tableImport
+	has   func(column int) bool // whether the file does
+	pass  pass
+	rows  []*row
+	bytes int
+}
+
+func (b *batch) add(ctx context.Context, r *row, size int) error {
+	b.rows = append(b.rows, r)
+	if b.bytes += size; len(b.rows) < batchRows && b.bytes < batchBytes {
+		return nil
+	}
+	return b.flush(ctx)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	rows := b.rows
+	b.rows, b.bytes = b.rows[:0], 0
+	match := b.matchByID
+	if b.pass == withoutIDs {
+		match = b.matchByKey
+	}
+	stored, err := match(ctx, rows)
+	if err != nil {
+		return err
+	}
+	if err := b.checkReferences(ctx, rows); err != nil {
+		return err
+	}
+
+	var replaced []int64
+	var inserts []*row
+	for _, r := range rows {
+		identified := b.claimID(r)
+		old := stored[r.id()]
+		b.complete(r, old)
+		b.checkRules(r)
+		if !identified || !b.count(r, old) {
+			continue
+		}
+		if old != nil {
+			replaced = append(replaced, r.id())
+		}
+		if r.sound(b.table.compared) { // a placeholder must not seem to clash
+			inserts = append(inserts, r)
+		}
+	}
+	if err := b.w.delete(ctx, b.table, replaced); err != nil {
+		return err
+	}
+	return b.insert(ctx, inserts)
+}
+
+// matchByID returns the stored rows that rows would replace.
+func (b *batch) matchByID(ctx context.Context, rows []*row) (map[int64]*row, error) {
+	var ids []int64
+	for _, r := range rows {
+		if r.id() <= b.lastStored {
+			ids = append(ids, r.id())
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	stored := make(map[int64]*row, len(ids))
+	return stored, b.table.eachStored(ctx, b.w, among("id", ids), nil, func(old *row) error {
+		stored[old.id()] = old
+		return nil
+	})
+}
+
+// claimID reports whether the row has an id that no row before it had.
+func (b *batch) claimID(r *row) bool {
+	if r.isFaulty(0) {
+		return false
+	}
+	first, seen := b.places.find(r.id())
+	switch {
+	case !seen:
+		b.places.add(r.id(), r.place)
+	case b.pass == withoutIDs:
+		b.problems.report(r.place, "key", fmt.Errorf("%s is also on %s", sheet.Quote(r.key()), first.seenFrom(r.place)))
+	default:
+		b.problems.report(r.place, "id", fmt.Errorf("%d is also on %s", r.id(), first.seenFrom(r.place)))
+	}
+	return !seen
+}
+
+// complete keeps the stored values of the columns that the file lacks.
+func (b *batch) complete(r, old *row) {
+	for i := 1; old != nil && i < len(r.values); i++ {
+		if !b.has(i) {
+			r.values[i] = old.values[i]
+		}
+	}
+}
+
+// checkRules reports each broken rule at the first of its columns that the file has.
+func (b *batch) checkRules(r *row) {
+	for _, rule := range b.table.rules {
+		if !r.sound(rule.columns) {
+			continue
+		}
+		if err := rule.check(r); err != nil {
+			at := slices.IndexFunc(rule.columns, func(name string) bool { return b.has(b.table.index(name)) })
+			b.fault(r, b.table.index(rule.columns[max(at, 0)]), err)
+		}
+	}
+}
+
+// count tallies a row and reports whether it changes anything.
+func (b *batch) count(r, old *row) bool {
+	switch {
+	case old == nil || old.archived:
+		b.tally.Added++
+	case !slices.Equal(r.values, old.values):
+		b.tally.Changed++
+	default:
+		b.tally.Unchanged++
+		return false
+	}
+	return true
+}
+
+// insert stores rows, parking them all if any wants a key that is taken.
+func (b *batch) insert(ctx context.Context, rows []*row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	inserted, err := b.w.insert(ctx, b.table, rows, false)
+	if err != nil || inserted == int64(len(rows)) {
+		return err
+	}
+	ids := make([]int64, len(rows))
+	for i, r := range rows {
+		ids[i] = r.id()
+	}
+	if err := b.w.delete(ctx, b.table, ids); err != nil {
+		return err
+	}
+	b.parked = true
+	_, err = b.w.insert(ctx, b.table, rows, true)
+	return err
+}

@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"example.com/sprocket/formats/sheet"
+)
+
+// Export writes the live rows of one revision to a CSV file for each table.
+// Files that are there already are replaced only once all the new ones are whole.
+func (c *Catalog) Export(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(dir, ".export")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	err = c.db.Read(ctx, func(tx *sql.Tx) error {
+		for _, t := range tables {
+			if err := t.export(ctx, tx, filepath.Join(staging, t.fileName())); err != nil {
+				return fmt.Errorf("export %s: %w", t.name, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		if err := os.Rename(filepath.Join(staging, t.fileName()), filepath.Join(dir, t.fileName())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) fileName() string { return string(t.name) + ".csv" }
+
+func (t *table) export(ctx context.Context, tx *sql.Tx, path string) error {
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	w := sheet.NewWriter(out)
+	cells := t.columnNames()
+	if err := w.Write(cells...); err != nil {
+		return err
+	}
+	err = t.eachStored(ctx, tx, "archived = 0 ORDER BY id", nil, func(r *row) error {
+		for i, value := range r.values {
+			cells[i] = t.columns[i].cell(value)
+		}
+		return w.Write(cells...)
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(w.Flush(), out.Sync(), out.Close())
+}

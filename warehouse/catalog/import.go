@@ -1,0 +1,174 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/sprocket/formats/sheet"
+)
+
+// A batch ends at whichever it reaches first. The size keeps a statement well
+// within MySQL's smallest default packet.
+const (
+	batchRows  = 500
+	batchBytes = 1 << 20
+)
+
+// Import adds or replaces the rows of catalog files, or of the folders that
+// hold them. If the catalog would be wrong afterwards it changes nothing and
+// returns an [InvalidError].
+//
+// Rows stream into one transaction, where the database checks them against each
+// other, so memory does not grow with the catalog.
+func (c *Catalog) Import(ctx context.Context, paths ...string) (Summary, error) {
+	set, err := findFiles(paths)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary, err := c.write(ctx, func(w *writer) (tallies []Tally, err error) {
+		if err := w.growCache(ctx); err != nil {
+			return nil, err
+		}
+		problems := &InvalidError{counts: map[[2]string]int{}}
+		imports := map[Table]*tableImport{}
+		for _, t := range tables {
+			im := &tableImport{w: w, table: t, problems: problems, others: imports, tally: Tally{Table: t.name}, standings: map[int64]bool{}}
+			imports[t.name] = im
+			files := slices.DeleteFunc(slices.Clone(set.files), func(f *file) bool { return f.table != t })
+			if len(files) == 0 {
+				continue
+			}
+			if err := im.run(ctx, files); err != nil {
+				return nil, fmt.Errorf("import %s: %w", t.name, err)
+			}
+			tallies = append(tallies, im.tally)
+		}
+		return tallies, problems.orNil()
+	})
+	summary.Skipped = set.skipped
+	return summary, err
+}
+
+// tableImport is one table's part in an import. It goes on storing rows after a
+// problem, though they will be rolled back, so as to find all the others.
+type tableImport struct {
+	w        *writer
+	table    *table
+	problems *InvalidError
+	others   map[Table]*tableImport
+	tally    Tally
+
+	places     places
+	unreadable bool           // a file may hold ids that places lacks
+	lastStored int64          // the highest id before the import
+	parked     bool           // see [writer.insert]
+	standings  map[int64]bool // for the ids referred to that exist, whether live
+}
+
+func (im *tableImport) run(ctx context.Context, files []*file) error {
+	err := im.w.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM "+string(im.table.name)).Scan(&im.lastStored)
+	if err != nil {
+		return err
+	}
+	// Rows without ids go last. By then every key has its final holder and every
+	// id that the files name is taken, whatever the order of the rows.
+	var again []*file
+	for _, f := range files {
+		more, err := im.read(ctx, f, withIDs)
+		if err != nil {
+			return err
+		}
+		if more {
+			again = append(again, f)
+		}
+	}
+	if err := im.settleKeys(ctx); err != nil {
+		return err
+	}
+	for _, f := range again {
+		if _, err := im.read(ctx, f, withoutIDs); err != nil {
+			return err
+		}
+	}
+	if im.table.name == Agreements {
+		return im.checkOverlaps(ctx)
+	}
+	return nil
+}
+
+// pass says which of a file's rows are being imported.
+type pass bool
+
+const (
+	withIDs    pass = false
+	withoutIDs pass = true
+)
+
+// read imports a file's rows of one pass, and reports whether it has others.
+func (im *tableImport) read(ctx context.Context, f *file, now pass) (others bool, err error) {
+	err = f.read(func(reader *sheet.Reader) error {
+		b := batch{tableImport: im, has: reader.Has, pass: now}
+		for source, err := range reader.Rows() {
+			switch {
+			case err != nil:
+				if now == withIDs { // once is enough
+					if err := im.skip(f, source, err); err != nil {
+						return err
+					}
+				}
+			case pass(im.table.key != 0 && source.Cell(0).Empty()) != now:
+				others = true
+			default:
+				if err := b.add(ctx, im.parse(f, source), len(source.Source())); err != nil {
+					return err
+				}
+			}
+		}
+		return b.flush(ctx)
+	})
+	if err != nil {
+		err = im.skip(f, nil, err)
+	}
+	return others, err
+}
+
+// skip reports a row that cannot be read or, given none, the rest of a file.
+// It keeps rows that refer to them from being reported too.
+func (im *tableImport) skip(f *file, source *sheet.Row, cause error) error {
+	if source == nil {
+		im.unreadable = true
+	} else if id, err := source.Cell(0).ID(); err == nil {
+		if _, seen := im.places.find(id); !seen {
+			im.places.add(id, place{f, source.Line})
+		}
+	}
+	return im.problems.absorb(cause)
+}
+
+func (im *tableImport) parse(f *file, source *sheet.Row) *row {
+	r := &row{table: im.table, values: make([]any, len(im.table.columns)), place: place{f, source.Line}}
+	for i := range im.table.columns {
+		var err error
+		switch c, cell := &im.table.columns[i], source.Cell(i); {
+		case !cell.Empty():
+			r.values[i], err = c.parse(cell, r)
+		case c.optional:
+			r.values[i] = c.empty
+		default:
+			err = sheet.ErrEmpty
+		}
+		if err != nil {
+			im.fault(r, i, err)
+		}
+	}
+	return r
+}
+
+// fault reports a cell, and keeps its value from causing further problems.
+func (im *tableImport) fault(r *row, column int, cause error) {
+	c := &im.table.columns[column]
+	im.problems.report(r.place, c.name, cause)
+	r.values[column] = c.placeholder()
+	r.faulty |= 1 << column
+}

@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// row is a row as the database has it or will.
+type row struct {
+	table    *table
+	values   []any // an int64, a string or nil for each column
+	archived bool
+
+	// The rest is for rows read from a file.
+	place
+	faulty uint32 // a bit for each column whose value is only a placeholder
+}
+
+func (r *row) id() int64 { return r.values[0].(int64) }
+
+func (r *row) key() string { return r.values[r.table.key].(string) }
+
+// number returns a column's value, or 0 if it is empty.
+func (r *row) number(column string) int64 {
+	n, _ := r.values[r.table.index(column)].(int64)
+	return n
+}
+
+func (r *row) text(column string) string { return r.values[r.table.index(column)].(string) }
+
+func (r *row) isFaulty(column int) bool { return r.faulty&(1<<column) != 0 }
+
+// sound reports whether none of the columns is faulty.
+func (r *row) sound(columns []string) bool {
+	return r.faulty == 0 || !slices.ContainsFunc(columns, func(name string) bool { return r.isFaulty(r.table.index(name)) })
+}
+
+// eachStored visits the rows that follow a WHERE. It may keep them.
+func (t *table) eachStored(ctx context.Context, q querier, where string, args []any, visit func(*row) error) error {
+	var archived bool
+	values := make([]any, len(t.columns))
+	dest := []any{&archived}
+	for i := range values {
+		dest = append(dest, &values[i])
+	}
+	query := fmt.Sprintf("SELECT archived > 0, %s FROM %s WHERE %s", quoted(t.columnNames()...), t.name, where)
+	return eachRow(ctx, q, query, args, dest, func() error {
+		r := &row{table: t, values: make([]any, len(values)), archived: archived}
+		for i, value := range values {
+			if text, ok := value.([]byte); ok { // as MySQL gives it
+				value = string(text)
+			}
+			r.values[i] = value
+		}
+		return visit(r)
+	})
+}
