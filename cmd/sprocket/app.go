@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/query"
 )
 
 // app is what every command shares: the home, and the parts opened in it.
@@ -34,8 +36,14 @@ func (a *app) openHome() (err error) {
 	if _, err := os.Stat(a.homeDir); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no home at %s: name one with --home, or make one with 'sprocket catalog import' or 'sprocket demo'", a.homeDir)
 	}
-	a.config, err = config.Load(a.homeDir)
-	return err
+	if a.config, err = config.Load(a.homeDir); err != nil {
+		return err
+	}
+	// The file holds absolute paths, and the home may have moved. No command needs the file itself.
+	if err := query.RefreshFile(context.Background(), a.config.Home); err != nil {
+		fmt.Fprintf(os.Stderr, "sprocket: warning: %v\n", err)
+	}
+	return nil
 }
 
 func (a *app) store() store.Folder { return store.Folder(a.config.Home.Store()) }

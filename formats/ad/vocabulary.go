@@ -3,6 +3,8 @@
 // logs and never change.
 package ad
 
+import "math/bits"
+
 // Event is something that happened to a request or to an ad in its response.
 type Event uint8
 
@@ -40,6 +42,9 @@ func (s EventSet) Has(e Event) bool { return s&(1<<e) != 0 }
 
 // Count returns 1 if e is in the set, else 0.
 func (s EventSet) Count(e Event) int64 { return int64(s >> e & 1) }
+
+// Len returns the number of events in the set.
+func (s EventSet) Len() int { return bits.OnesCount16(uint16(s)) }
 
 // Slot is where a break stands in its video.
 type Slot uint8

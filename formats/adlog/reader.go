@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog/adlogpb"
@@ -48,7 +49,7 @@ func check(c *adlogpb.Block, hour Hour) error {
 		return errors.New("the block is of another hour")
 	case !tablesFit(c):
 		return errors.New("the block's columns differ in length")
-	case !inRange(c):
+	case !inRange(c) || !eventsFit(c):
 		return errors.New("the block holds an impossible value")
 	}
 	return nil
@@ -75,19 +76,32 @@ func inRange(c *adlogpb.Block) bool {
 			return false
 		}
 	}
-	for _, code := range c.Event {
-		if int(code&^invalidBit) >= len(ad.EventNames) {
-			return false
-		}
-	}
 	for i, share := range c.OwnerShare {
 		if uint64(share)+uint64(c.DistributorShare[i]) > uint64(ad.WholeShare) {
 			return false
 		}
 	}
-	return allBelow(c.Country, ad.Countries) && allBelow(c.Slot, len(ad.SlotNames)) && allBelow(c.Device, len(ad.DeviceNames)) &&
+	return !slices.Contains(c.IdLength, 0) &&
+		allBelow(c.Country, ad.Countries) && allBelow(c.Slot, len(ad.SlotNames)) && allBelow(c.Device, len(ad.DeviceNames)) &&
 		allBelow(c.Position, math.MaxUint16+1) && allBelow(c.PriceModel, len(ad.PriceModelNames)) &&
 		allBelow(c.Price, int(ad.MaxPrice)+1)
+}
+
+// eventsFit reports whether requests have only their own event, and ads only theirs.
+func eventsFit(c *adlogpb.Block) bool {
+	const adEvents = 1<<len(ad.EventNames) - 1 - 1<<ad.Request
+	codes := c.Event
+	for i, count := range c.EventCount {
+		var events uint64
+		for _, code := range codes[:count] {
+			events |= 1 << min(code&^invalidBit, 63)
+		}
+		allowed := [...]uint64{1 << ad.Request, adEvents}[min(c.Position[i], 1)]
+		if codes = codes[count:]; events&^allowed != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func allEqual(first int, rest ...int) bool {

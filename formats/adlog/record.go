@@ -56,5 +56,8 @@ type Hour int64
 
 const millisPerHour = Millis(time.Hour / time.Millisecond)
 
+// HourOf returns the hour in which a time since 1970 falls.
+func HourOf(t time.Time) Hour { return Millis(t.UnixMilli()).Hour() }
+
 // Start returns the hour's first instant.
 func (h Hour) Start() Millis { return Millis(h) * millisPerHour }

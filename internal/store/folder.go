@@ -129,7 +129,7 @@ func (w *folderWriter) Commit() error {
 	if err := os.Link(w.file.Name(), w.path); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(w.path))
+	return SyncDir(filepath.Dir(w.path))
 }
 
 func (w *folderWriter) Discard() {
@@ -149,10 +149,11 @@ func makeDurableDir(dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return SyncDir(parent)
 }
 
-func syncDir(dir string) error {
+// SyncDir makes the names in a local folder survive a power cut.
+func SyncDir(dir string) error {
 	d, err := os.Open(dir)
 	if err != nil {
 		return err

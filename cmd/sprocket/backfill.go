@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sprocket/dags"
+	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/scheduler"
+)
+
+type backfillOptions struct {
+	from, to dateFlag
+	dag      string
+	dryRun   bool
+	force    bool
+	format   printer.Format // of a dry run
+}
+
+func backfillCommand(app *app) *cobra.Command {
+	var options backfillOptions
+	cmd := &cobra.Command{
+		Use:   "backfill --from DATE [--to DATE]",
+		Short: "Bring some dates up to date",
+		Long: "Bring each network's reports for some dates, in its own zone, up to date with every log now stored.\n" +
+			"Only work whose inputs have changed is done.",
+		Example: "  sprocket backfill --from 2026-06-01",
+		Args:    cobra.NoArgs,
+	}
+	flags := cmd.Flags()
+	flags.Var(&options.from, "from", "first date")
+	flags.Var(&options.to, "to", "last date (default today)")
+	flags.StringVar(&options.dag, "dag", "", "run this DAG's intervals that start on those dates in its zone")
+	flags.BoolVar(&options.dryRun, "dry-run", false, "list what would run and why")
+	flags.BoolVar(&options.force, "force", false, "redo work that is up to date too")
+	format := formatFlag(cmd)
+	_ = cmd.MarkFlagRequired("from")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !options.to.IsZero() && options.to.Before(options.from.Time) {
+			return misusef("--to %s is before --from %s", &options.to, &options.from)
+		}
+		open := app.createHome
+		if options.format = *format; options.dryRun {
+			open = app.openHome
+		}
+		if err := open(); err != nil {
+			return err
+		}
+		return app.backfill(cmd.Context(), cmd.OutOrStdout(), options)
+	}
+	return cmd
+}
+
+func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptions) error {
+	pipeline, err := a.pipeline(ctx)
+	if err != nil {
+		return err
+	}
+	defer pipeline.Close()
+	request := scheduler.Request{Force: options.force}
+	if request.Targets, err = options.targets(ctx, pipeline); err != nil {
+		return err
+	}
+	if options.dryRun {
+		return printDryRun(ctx, out, options.format, pipeline, request)
+	}
+
+	progress := newProgress(os.Stderr)
+	request.Progress = progress.show
+	report, err := pipeline.Run(ctx, request)
+	progress.clear()
+	if err := summarize(out, report, time.Since(progress.started), err); err != nil {
+		return err
+	}
+	return pipeline.CollectGarbage(ctx, time.Now())
+}
+
+func (o backfillOptions) targets(ctx context.Context, pipeline *dags.Pipeline) ([]scheduler.Step, error) {
+	from, to := table.DateOf(o.from.Time), table.DateOf(o.to.Time)
+	if o.to.IsZero() {
+		var err error
+		if to, err = pipeline.Today(ctx, time.Now()); err != nil {
+			return nil, err
+		}
+		if to < from {
+			return nil, misusef("--from %s is after today", from)
+		}
+	}
+	if o.dag != "" {
+		return pipeline.DAGTargets(ctx, o.dag, from, to)
+	}
+	return pipeline.ReportTargets(ctx, from, to)
+}
+
+func printDryRun(ctx context.Context, out io.Writer, format printer.Format, pipeline *dags.Pipeline, request scheduler.Request) error {
+	pending, err := pipeline.DryRun(ctx, request)
+	if err != nil {
+		return err
+	}
+	rows := printer.New(out, format, []printer.Column{{Name: "task"}, {Name: "interval"}, {Name: "part"}, {Name: "reason"}})
+	for _, p := range pending {
+		if err := rows.Print(printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)); err != nil {
+			return err
+		}
+	}
+	return rows.Close()
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"example.com/sprocket/dags"
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/generation"
+)
+
+// pipeline opens the DAGs of the home, which must be open itself.
+func (a *app) pipeline(ctx context.Context) (*dags.Pipeline, error) {
+	source, err := a.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return dags.Open(ctx, a.config, a.store(), source)
+}
+
+// publishNames shows a change of the catalog in the tables, if any are loaded.
+func (a *app) publishNames(ctx context.Context) error {
+	if live, err := generation.Live(ctx, a.store()); err != nil || live.Number == 0 {
+		return err
+	}
+	pipeline, err := a.pipeline(ctx)
+	if err != nil {
+		return err
+	}
+	defer pipeline.Close()
+	targets, restates, err := pipeline.NameTargets(ctx)
+	if err != nil {
+		return err
+	}
+	if restates {
+		fmt.Fprintln(os.Stderr, "A network's settings have changed: the next 'sprocket backfill' restates its history.")
+		return nil
+	}
+	report, err := pipeline.Run(ctx, scheduler.Request{Targets: targets})
+	return summarize(io.Discard, report, 0, err)
+}
+
+// summarize tells what a run did. It returns an error unless the run finished
+// with nothing failed and no new warning.
+func summarize(out io.Writer, report scheduler.Report, took time.Duration, runErr error) error {
+	var newWarnings int64
+	for _, warning := range report.Warnings {
+		if fmt.Fprintf(os.Stderr, "sprocket: warning: %s\n", warning.Text); warning.New {
+			newWarnings++
+		}
+	}
+	const failuresShown = 10
+	for _, failure := range report.Failures[:min(len(report.Failures), failuresShown)] {
+		fmt.Fprintf(os.Stderr, "sprocket: %v\n", failure)
+	}
+	fmt.Fprintf(out, "Ran %s in %s; %d up to date.\n", counted(int64(report.Ran), "task"), took.Round(10*time.Millisecond), report.UpToDate)
+
+	switch {
+	case errors.Is(runErr, context.Canceled):
+		return errors.New("interrupted: finished work is kept, and the next run does the rest")
+	case runErr != nil:
+		return runErr
+	case len(report.Failures) > 0:
+		return fmt.Errorf("%s failed: finished work is kept, and the next run does the rest", counted(int64(len(report.Failures)), "task"))
+	case newWarnings > 0:
+		return fmt.Errorf("finished with %s", counted(newWarnings, "new warning"))
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/warehouse/query"
+)
+
+func sqlCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "sql QUERY",
+		Short:   "Run a read-only DuckDB query over all shards",
+		Example: `  sprocket sql "SELECT date, sum(revenue) FROM delivery WHERE network_id = 1 GROUP BY ALL ORDER BY date"`,
+		Args:    cobra.ExactArgs(1),
+	}
+	format := formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := app.openHome(); err != nil {
+			return err
+		}
+		return app.query(cmd.Context(), cmd.OutOrStdout(), *format, args[0])
+	}
+	return cmd
+}
+
+// formatFlag gives a command that prints rows its --format.
+func formatFlag(cmd *cobra.Command) *printer.Format {
+	format := printer.Table
+	cmd.Flags().Var(&format, "format", "how to print rows")
+	return &format
+}
+
+func (a *app) query(ctx context.Context, out io.Writer, format printer.Format, sql string) error {
+	session, err := query.Open(ctx, a.config.Home)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return session.Print(ctx, out, format, sql)
+}

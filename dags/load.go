@@ -1,0 +1,156 @@
+package dags
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/jobs/load"
+	"example.com/sprocket/jobs/rollup"
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/generation"
+	"example.com/sprocket/warehouse/query"
+)
+
+type loadJob struct{ *env }
+
+// tied names shards that must all switch or all stay, because networks move
+// between them and would otherwise be in two or in none.
+type tied []generation.Shard
+
+type loadInput struct {
+	load.Input
+	Tied tied `json:"tied,omitempty"`
+}
+
+type loadManifest struct {
+	generation.Change
+	Tied tied `json:"tied,omitempty"`
+}
+
+var errChangedMeanwhile = errors.New("a network's settings changed during the run: run it again")
+
+func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.Upstream) (parts []scheduler.Part, err error) {
+	live, err := load.LiveShards(ctx, j.files)
+	if err != nil {
+		return nil, err
+	}
+	networks, err := j.currentNetworks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offers, err := offersOf(upstream, live)
+	if err != nil {
+		return nil, err
+	}
+	moving := networks.moving(live)
+	var inputs []load.Input
+	var together tied
+	for _, name := range slices.Sorted(maps.Keys(offers)) {
+		// An incomplete shard stays as it is. Its failure is reported already.
+		if offer := offers[name]; !offer.incomplete {
+			if !networks.settledBy(offer.Offer, live[name]) {
+				return nil, errChangedMeanwhile
+			}
+			in := load.Plan(name, live[name], offer.Offer)
+			if in.Empty() {
+				continue
+			}
+			inputs = append(inputs, in)
+		}
+		if moving[name] {
+			together = append(together, name)
+		}
+	}
+	for _, in := range inputs {
+		const rowsPerRecord = 16 // checking a row costs about this much less than making it
+		input := encode(loadInput{in, together})
+		parts = append(parts, scheduler.Part{Name: string(in.Shard), Input: input, Fingerprint: fingerprint(input), Cost: in.Rows() / rowsPerRecord})
+	}
+	return parts, nil
+}
+
+// settledBy reports whether a shard is all of the present settings once it has taken an offer.
+func (n *networks) settledBy(offer load.Offer, live load.Shard) bool {
+	for day := range n.owed(live) {
+		if !offer.Spans[generation.Span(day)] {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(offer.Candidates, func(c load.Candidate) bool { return n.outdated(c.Partition) })
+}
+
+// moving returns the shards that networks are leaving or joining.
+func (n *networks) moving(live map[generation.Shard]load.Shard) map[generation.Shard]bool {
+	shards := map[generation.Shard]bool{}
+	for from, shard := range live {
+		for _, partition := range shard.Partitions {
+			for _, settings := range n.settingsOf(partition.Networks) {
+				if to := generation.NetworkShard(settings.Shard); to != from {
+					shards[from], shards[to] = true, true
+				}
+			}
+		}
+	}
+	return shards
+}
+
+func (j loadJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
+	in, err := inputOf[loadInput](attempt)
+	if err != nil {
+		return scheduler.Output{}, err
+	}
+	change, written, err := load.Run(ctx, j.files, attempt.ID, in.Input)
+	return scheduler.Output{Manifest: encode(loadManifest{change, in.Tied}), Digest: attempt.Part.Fingerprint, Files: written}, err
+}
+
+// Publish switches every prepared shard in one generation, so that a query over
+// several never sees half a load.
+func (j loadJob) Publish(ctx context.Context, parts []scheduler.PartResult) error {
+	prepared, err := manifestsOf[loadManifest](parts)
+	if err != nil {
+		return err
+	}
+	var changes []generation.Change
+	for _, shard := range prepared {
+		for _, other := range shard.Tied {
+			if !slices.ContainsFunc(prepared, func(m loadManifest) bool { return m.Shard == other }) {
+				return fmt.Errorf("networks are moving between shards and %s is not ready, so none was switched", other)
+			}
+		}
+		changes = append(changes, shard.Change)
+	}
+	if err := generation.Switch(ctx, j.files, changes); err != nil {
+		return err
+	}
+	return query.RefreshFile(ctx, j.config.Home)
+}
+
+// Digest covers an interval's own hours and their networks' settings. It leaves
+// out the days that hold them, which go on changing after the interval is over.
+func (j loadJob) Digest(ctx context.Context, _ scheduler.Interval, upstream scheduler.Upstream) (string, error) {
+	buckets, err := manifestsOf[reduceManifest](partsOf(upstream[reduceTask]))
+	if err != nil {
+		return "", err
+	}
+	networks, err := j.currentNetworks(ctx)
+	if err != nil {
+		return "", err
+	}
+	digests, settings := map[adlog.Hour]uint64{}, map[int64]rollup.Settings{}
+	var fates table.Fates
+	for _, bucket := range buckets {
+		digests[bucket.Facts.Hour] += bucket.Digest
+		fates.Add(bucket.Fates)
+		for _, section := range bucket.Facts.Sections {
+			s := networks.settings[section.Network]
+			s.Shard = 0 // where rows lie changes no answer
+			settings[section.Network] = s
+		}
+	}
+	return fingerprint(digests, fates, settings), nil
+}

@@ -1,0 +1,89 @@
+package dags
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/jobs/mapreduce"
+	"example.com/sprocket/scheduler"
+)
+
+func (e *env) logsOf(ctx context.Context, step scheduler.Step) (logs mapreduce.Logs, err error) {
+	logs.Hour, logs.ExpireAfter = adlog.HourOf(step.Interval.Start), e.config.Warehouse.ExpireAfter
+	logs.Segments, err = e.arrivals.Segments(ctx, logs.Hour)
+	return logs, err
+}
+
+type mapJob struct{ *env }
+
+func (j mapJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Upstream) (parts []scheduler.Part, err error) {
+	logs, err := j.logsOf(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	for i, in := range mapreduce.PlanMaps(logs, int64(j.config.Warehouse.TaskMemory)) {
+		parts = append(parts, scheduler.Part{
+			Name: fmt.Sprint("partition-", i), Input: encode(in), Fingerprint: fingerprint(in), Cost: in.Counts().Placements,
+		})
+	}
+	return parts, nil
+}
+
+func (j mapJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
+	in, err := inputOf[mapreduce.MapInput](attempt)
+	if err != nil {
+		return scheduler.Output{}, err
+	}
+	out, err := mapreduce.Map(ctx, j.files, attempt.ID, in)
+	return scheduler.Output{
+		Manifest: encode(out),
+		Digest:   fingerprint(attempt.Part.Fingerprint, out.Settled),
+		Scratch:  []string{out.Key},
+		Warnings: out.Damage,
+	}, err
+}
+
+type reduceJob struct{ *env }
+
+type reduceManifest struct {
+	Attempt string `json:"attempt"`
+	mapreduce.ReduceOutput
+}
+
+func (j reduceJob) Plan(ctx context.Context, step scheduler.Step, upstream scheduler.Upstream) (parts []scheduler.Part, err error) {
+	logs, err := j.logsOf(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	mapped := partsOf(upstream[mapTask])
+	maps, err := manifestsOf[mapreduce.MapOutput](mapped)
+	if err != nil {
+		return nil, err
+	}
+	var shuffled []string // by content, as a shuffle file may be made again
+	for _, part := range mapped {
+		shuffled = append(shuffled, part.Digest)
+	}
+	for i, in := range mapreduce.PlanReduces(logs, maps) {
+		parts = append(parts, scheduler.Part{
+			Name: fmt.Sprint("bucket-", i), Input: encode(in), Fingerprint: fingerprint(in.Logs, shuffled), Cost: in.Counts().Placements,
+		})
+	}
+	return parts, nil
+}
+
+func (j reduceJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
+	in, err := inputOf[mapreduce.ReduceInput](attempt)
+	if err != nil {
+		return scheduler.Output{}, err
+	}
+	out, err := mapreduce.Reduce(ctx, j.files, attempt.ID, in)
+	return scheduler.Output{
+		Manifest: encode(reduceManifest{Attempt: attempt.ID, ReduceOutput: out}),
+		Digest:   fingerprint(out.Digest, out.Fates),
+		Files:    append(table.Keys(out.Files), out.Facts.Key),
+		Warnings: out.Damage,
+	}, err
+}

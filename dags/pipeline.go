@@ -1,0 +1,89 @@
+// Package dags holds the built-in DAGs and binds the jobs that they name to the
+// scheduler. Jobs know nothing of the scheduler, nor it of ads: what a step's
+// parts are, and what their fingerprints cover, is said here.
+package dags
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"time"
+
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/sqldb"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/warehouse/arrivals"
+	"example.com/sprocket/warehouse/catalog"
+	"example.com/sprocket/warehouse/generation"
+)
+
+//go:embed warehouse.yaml
+var warehouseYAML []byte
+
+// The warehouse DAG and its tasks.
+const (
+	Warehouse = "warehouse"
+
+	mapTask    = "map"
+	reduceTask = "reduce"
+	rollupTask = "rollup"
+	namesTask  = "names"
+	loadTask   = "load"
+)
+
+// Pipeline is a home's engine with the built-in DAGs.
+type Pipeline struct {
+	*scheduler.Engine
+	env *env
+}
+
+// env is what jobs work with.
+type env struct {
+	config   config.Config
+	files    store.Store
+	catalog  *catalog.Catalog
+	arrivals *arrivals.Index
+	networks networkCache
+}
+
+// Open connects to a home's run state.
+func Open(ctx context.Context, settings config.Config, files store.Store, source *catalog.Catalog) (*Pipeline, error) {
+	warehouse, err := dag.Parse(Warehouse+".yaml", warehouseYAML)
+	if err != nil {
+		return nil, err
+	}
+	state := sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}
+	index, err := arrivals.Open(ctx, state, files)
+	if err != nil {
+		return nil, err
+	}
+	e := &env{config: settings, files: files, catalog: source, arrivals: index}
+	engine, err := scheduler.Open(ctx, scheduler.Config{
+		DAGs: []*dag.DAG{warehouse},
+		Jobs: scheduler.Jobs{
+			"map": mapJob{e}, "reduce": reduceJob{e}, "rollup": rollupJob{e}, "names": namesJob{e}, "load": loadJob{e},
+		},
+		State:   state,
+		Locks:   settings.Home.Locks(),
+		Store:   files,
+		Workers: settings.Workers,
+	})
+	if err != nil {
+		return nil, errors.Join(err, index.Close())
+	}
+	return &Pipeline{Engine: engine, env: e}, nil
+}
+
+// Close disconnects from the run state.
+func (p *Pipeline) Close() error { return errors.Join(p.Engine.Close(), p.env.arrivals.Close()) }
+
+// CollectGarbage deletes the files that neither readers nor later runs need as of now.
+func (p *Pipeline) CollectGarbage(ctx context.Context, now time.Time) error {
+	keys, err := p.Keys(ctx)
+	if err != nil {
+		return err
+	}
+	return generation.Collect(ctx, p.env.files, keys.Files, p.env.config.Warehouse.KeepSuperseded, now)
+}

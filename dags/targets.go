@@ -1,0 +1,110 @@
+package dags
+
+import (
+	"context"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/jobs/load"
+	"example.com/sprocket/jobs/rollup"
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/generation"
+)
+
+var loadStep = scheduler.Step{DAG: Warehouse, Task: loadTask, Interval: scheduler.Always}
+
+// ReportTargets returns the steps that bring some dates, inclusive, up to date
+// with every log now stored: each network's days in its own zone, and the
+// log-level tables' in UTC. Dates far from any data cost nothing.
+func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]scheduler.Step, error) {
+	hours, err := p.hoursWithData(ctx, from.Midnight().Add(-rollup.MaxOffset), (to + 1).Midnight().Add(rollup.MaxOffset))
+	if err != nil {
+		return nil, err
+	}
+	networks, err := p.env.currentNetworks(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	targets := []scheduler.Step{loadStep}
+	type localDate struct {
+		date table.Date
+		zone *time.Location
+	}
+	dates := map[localDate]bool{}
+	for hour := range hours {
+		if date := table.DateOf(hour.Start); from <= date && date <= to {
+			targets = append(targets, scheduler.Step{DAG: Warehouse, Task: reduceTask, Interval: hour})
+		}
+		for _, zone := range networks.zones {
+			dates[localDate{table.DateOf(hour.Start.In(zone)), zone}] = true
+			dates[localDate{table.DateOf(hour.End.Add(-time.Second).In(zone)), zone}] = true
+		}
+	}
+	wanted := days{}
+	for local := range dates {
+		if from <= local.date && local.date <= to {
+			wanted.add(local.date, local.zone, scheduler.Always)
+		}
+	}
+	for day := range wanted {
+		targets = append(targets, scheduler.Step{DAG: Warehouse, Task: rollupTask, Interval: day})
+	}
+	return targets, nil
+}
+
+// hoursWithData returns the hours in a time that have logs, or had when they were loaded.
+func (p *Pipeline) hoursWithData(ctx context.Context, start, end time.Time) (map[scheduler.Interval]bool, error) {
+	if err := p.env.arrivals.Sync(ctx); err != nil {
+		return nil, err
+	}
+	logged, err := p.env.arrivals.Hours(ctx, adlog.HourOf(start), adlog.HourOf(end))
+	if err != nil {
+		return nil, err
+	}
+	live, err := load.LiveShards(ctx, p.env.files)
+	if err != nil {
+		return nil, err
+	}
+	hours := map[scheduler.Interval]bool{}
+	for _, hour := range logged {
+		hours[scheduler.Interval{Start: hour.Start().Time(), End: (hour + 1).Start().Time()}] = true
+	}
+	for _, partition := range live[generation.Hours].Partitions {
+		if hour := scheduler.Interval(partition.Span); hour.Overlaps(scheduler.Interval{Start: start, End: end}) {
+			hours[hour] = true
+		}
+	}
+	return hours, nil
+}
+
+// DAGTargets returns the steps of a DAG's intervals that start on some dates,
+// inclusive, in its zone.
+func (p *Pipeline) DAGTargets(ctx context.Context, name string, from, to table.Date) ([]scheduler.Step, error) {
+	if err := p.env.arrivals.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return p.Targets(ctx, name, from.Midnight(), to.Midnight())
+}
+
+// Today returns the latest date that it is, in UTC or for any network.
+func (p *Pipeline) Today(ctx context.Context, now time.Time) (table.Date, error) {
+	networks, err := p.env.currentNetworks(ctx)
+	if err != nil {
+		return 0, err
+	}
+	today := table.DateOf(now.UTC())
+	for _, zone := range networks.zones {
+		today = max(today, table.DateOf(now.In(zone)))
+	}
+	return today, nil
+}
+
+// NameTargets returns the steps that show the catalog's present names in the
+// tables. It also says whether a network's settings have changed, in which case
+// those steps would bring the restatement of all its history with them.
+func (p *Pipeline) NameTargets(ctx context.Context) (targets []scheduler.Step, restates bool, err error) {
+	owed, err := rollupJob{p.env}.Owed(ctx)
+	return []scheduler.Step{loadStep}, len(owed) > 0, err
+}

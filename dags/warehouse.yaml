@@ -1,0 +1,16 @@
+# From logs to the tables that users query. docs/warehouse.md describes each task.
+schedule: "0 * * * *"
+tasks:
+  map:          # each hour too large for one task: a part for each log partition
+    job: map
+  reduce:       # each hour: a part for each bucket of transactions
+    job: reduce
+    needs: [map]
+  rollup:       # each local day: a part for each shard
+    job: rollup
+    needs: [reduce]
+  names:        # a part for each catalog table that has changed
+    job: names
+  load:         # once a run: a part for each shard, then one switch for all
+    job: load
+    needs: [reduce, rollup, names]

@@ -1,0 +1,66 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/generation"
+)
+
+// Run checks a shard's new partitions and writes its next manifest. It reads no
+// file that is live already, and switches nothing.
+func Run(ctx context.Context, files store.Store, attempt string, in Input) (change generation.Change, written []string, err error) {
+	live, err := generation.ReadManifest(ctx, files, in.From)
+	if err != nil {
+		return change, nil, err
+	}
+	prefix := fmt.Sprintf("warehouse/manifests/%s-%s", in.Shard, attempt)
+	change = generation.Change{Shard: in.Shard, From: in.From, To: prefix + ".json", Retired: table.Keys(live.Ledger)}
+	if in.From != "" {
+		change.Retired = append(change.Retired, in.From)
+	}
+
+	var next generation.Manifest
+	for i, partition := range live.Partitions {
+		if _, dropped := slices.BinarySearch(in.Drop, i); dropped {
+			change.Retired = append(change.Retired, table.Keys(partition.Files)...)
+		} else {
+			next.Partitions = append(next.Partitions, partition)
+		}
+	}
+	for _, candidate := range in.Add {
+		if err := reconcile(ctx, files, candidate); err != nil {
+			return change, nil, fmt.Errorf("reconcile: %w", err)
+		}
+		next.Partitions = append(next.Partitions, candidate.Partition)
+	}
+	slices.SortStableFunc(next.Partitions, func(a, b generation.Partition) int { return a.Start.Compare(b.Start) })
+
+	if in.Shard == generation.Hours {
+		if next.Ledger, err = writeLedger(ctx, files, prefix, next.Partitions); err != nil {
+			return change, nil, err
+		}
+	}
+	return change, append(table.Keys(next.Ledger), change.To), generation.WriteManifest(ctx, files, change.To, next)
+}
+
+// writeLedger puts all hours in one file, as a file for each would hold one row.
+func writeLedger(ctx context.Context, files store.Store, prefix string, buckets []generation.Partition) ([]table.File, error) {
+	w := table.Create[table.LedgerRow](ctx, files, prefix, table.Ledger)
+	defer w.Discard()
+	for len(buckets) > 0 {
+		hour := buckets[0].Start
+		var fates table.Fates
+		for ; len(buckets) > 0 && buckets[0].Start.Equal(hour); buckets = buckets[1:] {
+			fates.Add(buckets[0].Fates)
+		}
+		if !fates.Balanced() {
+			return nil, fmt.Errorf("reconcile: the ledger of %s does not balance: %+v", hour, fates)
+		}
+		*w.Add() = table.LedgerRow{Hour: table.Timestamp(hour.UnixMicro()), Fates: fates}
+	}
+	return table.Commit(w)
+}

@@ -1,0 +1,132 @@
+package mapreduce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/klauspost/compress/s2"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/internal/store"
+)
+
+// Shuffled is one bucket of a map's file: an Arrow IPC stream of entries inside
+// an s2 stream, which checksums it.
+type Shuffled struct {
+	Key    string `json:"key"`
+	Offset int64  `json:"offset"`
+	Length int64  `json:"length"`
+	adlog.Counts
+}
+
+// bucketOf uses the high bits of the hash, as the combiner's table uses the low.
+func bucketOf(t *transaction, buckets int) int {
+	bucket, _ := bits.Mul64(t.hash, uint64(buckets))
+	return int(bucket)
+}
+
+func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key string, buckets int) ([]Shuffled, error) {
+	members := make([][]uint32, buckets)
+	for i := range c.transactions {
+		bucket := bucketOf(&c.transactions[i], buckets)
+		members[bucket] = append(members[bucket], uint32(i))
+	}
+
+	file, err := files.Create(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Discard()
+	counter := &countingWriter{Writer: file}
+	packer := s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
+	shuffled := make([]Shuffled, buckets)
+	var rows batch
+	for bucket := range shuffled {
+		start := counter.written
+		packer.Reset(counter)
+		counts, err := c.writeBucket(packer, members[bucket], &rows)
+		if err := errors.Join(err, packer.Close(), ctx.Err()); err != nil {
+			return nil, err
+		}
+		shuffled[bucket] = Shuffled{Key: key, Offset: start, Length: counter.written - start, Counts: counts}
+	}
+	return shuffled, file.Commit()
+}
+
+func (c *combiner) writeBucket(w io.Writer, members []uint32, rows *batch) (counts adlog.Counts, err error) {
+	const batchTransactions = 2048 // keeps a batch in cache
+	stream := ipc.NewWriter(w, ipc.WithSchema(shuffleSchema))
+	for chunk := range slices.Chunk(members, batchTransactions) {
+		rows.reset()
+		for _, i := range chunk {
+			t := &c.transactions[i]
+			id := c.id(t)
+			for e := range c.entriesOf(t) {
+				rows.add(id, e)
+				id = nil
+				counts.Records += int64(e.counted.Len())
+			}
+		}
+		counts.Placements += int64(len(rows.entries))
+		counts.IDBytes += int64(len(rows.ids))
+		if err := rows.write(stream); err != nil {
+			return counts, err
+		}
+	}
+	return counts, stream.Close()
+}
+
+func (c *combiner) readShuffle(ctx context.Context, files store.Store, buckets []Shuffled) error {
+	unpacker := s2.NewReader(nil, s2.ReaderAllocBlock(256<<10))
+	var rows batch
+	for _, bucket := range buckets {
+		file, err := files.Open(ctx, bucket.Key)
+		if err != nil {
+			return err
+		}
+		unpacker.Reset(io.NewSectionReader(file, bucket.Offset, bucket.Length))
+		if err := errors.Join(c.readBucket(unpacker, bucket.Placements, &rows), file.Close(), ctx.Err()); err != nil {
+			return fmt.Errorf("%s: %w", bucket.Key, err)
+		}
+	}
+	return nil
+}
+
+func (c *combiner) readBucket(r io.Reader, entries int64, rows *batch) error {
+	stream, err := ipc.NewReader(r, ipc.WithSchema(shuffleSchema))
+	if err != nil {
+		return err
+	}
+	defer stream.Release()
+	for stream.Next() {
+		rows.read(stream.RecordBatch())
+		var t *transaction
+		for i := range rows.entries {
+			if id := rows.id(i); len(id) > 0 {
+				t = c.transaction(id)
+			}
+			c.merge(t, &rows.entries[i])
+		}
+		entries -= int64(len(rows.entries))
+	}
+	if stream.Err() == nil && entries != 0 {
+		return io.ErrUnexpectedEOF
+	}
+	return stream.Err()
+}
+
+type countingWriter struct {
+	io.Writer
+	written int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.written += int64(n)
+	return n, err
+}

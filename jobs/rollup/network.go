@@ -1,0 +1,183 @@
+package rollup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/facts"
+	"example.com/sprocket/formats/table"
+)
+
+// network rolls up one network's day. It reads the facts twice, since a video's
+// rows cannot be keyed until its totals say whether it is in the long tail.
+type network struct {
+	*rollup
+	day NetworkDay
+	id  table.NetworkDay
+	// popular holds the videos that are not in the long tail. It is nil if the
+	// network has no long tail.
+	popular map[int64]struct{}
+}
+
+type hourlyKey struct {
+	hour                   table.Timestamp
+	seller, site, lineItem int64
+}
+
+type inventoryKey struct {
+	owner, distributor, site, video int64
+	country                         ad.Country
+	slot                            ad.Slot
+	device                          ad.Device
+	unused                          uint32 // in place of padding
+}
+
+type deliveryKey struct {
+	inventoryKey
+	seller, lineItem, creative int64
+}
+
+func (n *network) write(ctx context.Context) error {
+	if max(n.day.Sums.Gross, n.day.Sums.Revenue) >= table.MoneyLimit {
+		return fmt.Errorf("a day's revenue must be under %s", table.MoneyLimit)
+	}
+	if err := n.writeHoursAndLongTail(ctx); err != nil {
+		return err
+	}
+	if err := n.writeInventory(ctx); err != nil {
+		return err
+	}
+	return n.writeDelivery(ctx)
+}
+
+func (n *network) writeHoursAndLongTail(ctx context.Context) error {
+	requests, ads := n.day.facts()
+	hours := newSummer[hourlyKey](&n.scratch, ads)
+	videos := newSummer[int64](&n.scratch, requests+ads)
+	hasLongTail := n.day.Threshold > 0 && !n.day.Omit.Has(ad.VideoDimension)
+
+	var key hourlyKey
+	err := n.each(ctx, adsOf, func(f *facts.Fact, hour table.Timestamp) {
+		key.hour, key.seller, key.site, key.lineItem = hour, f.Seller, f.Site, f.LineItem
+		if hours.add(&key, f); hasLongTail {
+			videos.add(&f.Video, f)
+		}
+	})
+	err = errors.Join(err, hours.drain(func(k *hourlyKey, sums *table.Sums) {
+		row := n.hourly.Add()
+		row.NetworkDay, row.Hour, row.Seller, row.Site, row.LineItem, row.AdSums = n.id, k.hour, k.seller, k.site, k.lineItem, sums.AdSums
+	}))
+	if err != nil || !hasLongTail {
+		return err
+	}
+
+	if err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { videos.add(&f.Video, f) }); err != nil {
+		return err
+	}
+	n.popular = map[int64]struct{}{}
+	return videos.drain(func(video *int64, sums *table.Sums) {
+		if max(sums.Requests, sums.Impressions) >= n.day.Threshold {
+			n.popular[*video] = struct{}{}
+			return
+		}
+		*n.longTail.Add() = table.LongTailRow{
+			NetworkDay: n.id, Video: *video, Requests: sums.Requests,
+			Impressions: sums.Impressions, Completes: sums.Completes, Clicks: sums.Clicks, Revenue: sums.Revenue,
+		}
+	})
+}
+
+func (n *network) writeInventory(ctx context.Context) error {
+	requests, _ := n.day.facts()
+	groups := newSummer[inventoryKey](&n.scratch, requests)
+	var key inventoryKey
+	err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) {
+		n.keyOf(f, &key)
+		groups.add(&key, f)
+	})
+	if err != nil {
+		return err
+	}
+	return groups.drain(func(k *inventoryKey, sums *table.Sums) {
+		row := n.inventory.Add()
+		row.NetworkDay, row.Owner, row.Distributor, row.Site, row.Video = n.id, k.owner, k.distributor, k.site, k.video
+		row.RequestSums = sums.RequestSums
+		n.spell(k, &row.Audience)
+	})
+}
+
+func (n *network) writeDelivery(ctx context.Context) error {
+	_, ads := n.day.facts()
+	groups := newSummer[deliveryKey](&n.scratch, ads)
+	var key deliveryKey
+	err := n.each(ctx, adsOf, func(f *facts.Fact, _ table.Timestamp) {
+		n.keyOf(f, &key.inventoryKey)
+		if key.seller, key.lineItem = f.Seller, f.LineItem; !n.day.Omit.Has(ad.CreativeDimension) {
+			key.creative = f.Creative
+		}
+		groups.add(&key, f)
+	})
+	if err != nil {
+		return err
+	}
+	return groups.drain(func(k *deliveryKey, sums *table.Sums) {
+		row := n.delivery.Add()
+		row.NetworkDay, row.Owner, row.Distributor, row.Site, row.Video = n.id, k.owner, k.distributor, k.site, k.video
+		row.Seller, row.LineItem, row.Creative, row.AdSums = k.seller, k.lineItem, k.creative, sums.AdSums
+		n.spell(&k.inventoryKey, &row.Audience)
+	})
+}
+
+// keyOf sets the dimensions that the network keeps, and leaves the others alone.
+func (n *network) keyOf(f *facts.Fact, key *inventoryKey) {
+	key.owner, key.distributor, key.site, key.video, key.slot = f.Owner, f.Distributor, f.Site, f.Video, f.Slot
+	if n.day.Omit.Has(ad.VideoDimension) {
+		key.video = table.OmittedVideo
+	} else if _, popular := n.popular[f.Video]; n.popular != nil && !popular {
+		key.video = ad.LongTailVideo
+	}
+	if !n.day.Omit.Has(ad.CountryDimension) {
+		key.country = f.Country
+	}
+	if !n.day.Omit.Has(ad.DeviceDimension) {
+		key.device = f.Device
+	}
+}
+
+func (n *network) spell(key *inventoryKey, audience *table.Audience) {
+	audience.Slot, audience.Country, audience.Device = key.slot.String(), key.country.String(), key.device.String()
+	if n.day.Omit.Has(ad.CountryDimension) {
+		audience.Country = ""
+	}
+	if n.day.Omit.Has(ad.DeviceDimension) {
+		audience.Device = ""
+	}
+}
+
+func requestsOf(s Source) facts.Range { return s.Requests }
+func adsOf(s Source) facts.Range      { return s.Ads }
+
+// each calls visit with the day's requests, or its ads, and their local hours.
+func (n *network) each(ctx context.Context, kind func(Source) facts.Range, visit func(*facts.Fact, table.Timestamp)) error {
+	for _, source := range n.day.Sources {
+		file, err := n.open(ctx, source.Key)
+		if err != nil {
+			return err
+		}
+		quarters := localQuarters(source.Hour, n.day.Zone.Location)
+		err = n.reader.Read(file, kind(source), func(block []facts.Fact) error {
+			for i := range block {
+				if local := quarters[block[i].Quarter]; local.date == n.id.Date {
+					visit(&block[i], local.hour)
+				}
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", source.Key, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package rollup
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/sprocket/formats/facts"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
+)
+
+// Limits is the room that a rollup has on its machine.
+type Limits struct {
+	Memory  int64
+	TempDir string // for what does not fit
+}
+
+// rollup is the state that a shard's networks share, one after the other.
+type rollup struct {
+	files   store.Store
+	opened  map[string]store.File
+	reader  facts.Reader
+	scratch scratch
+
+	delivery  *table.Writer[table.DeliveryRow]
+	hourly    *table.Writer[table.HourlyRow]
+	inventory *table.Writer[table.InventoryRow]
+	longTail  *table.Writer[table.LongTailRow]
+}
+
+// Run writes a shard's tables for a date, sorted by network.
+func Run(ctx context.Context, files store.Store, limits Limits, attempt string, in Input) ([]table.File, error) {
+	// Readers skip files by the name=value in their paths.
+	prefix := fmt.Sprintf("warehouse/shards/%d/date=%s/%s", in.Shard, in.Date, attempt)
+	r := rollup{
+		files:     files,
+		opened:    map[string]store.File{},
+		scratch:   scratch{dir: limits.TempDir, free: limits.Memory},
+		delivery:  table.Create[table.DeliveryRow](ctx, files, prefix, table.Delivery),
+		hourly:    table.Create[table.HourlyRow](ctx, files, prefix, table.DeliveryHourly),
+		inventory: table.Create[table.InventoryRow](ctx, files, prefix, table.Inventory),
+		longTail:  table.Create[table.LongTailRow](ctx, files, prefix, table.LongTail),
+	}
+	defer r.close()
+	for _, day := range in.Networks {
+		n := network{rollup: &r, day: day, id: table.NetworkDay{Network: day.Network, Date: in.Date}}
+		if err := n.write(ctx); err != nil {
+			return nil, fmt.Errorf("network %d: %w", day.Network, err)
+		}
+	}
+	return table.Commit(r.delivery, r.hourly, r.inventory, r.longTail)
+}
+
+func (r *rollup) close() {
+	r.delivery.Discard()
+	r.hourly.Discard()
+	r.inventory.Discard()
+	r.longTail.Discard()
+	r.scratch.close()
+	for _, file := range r.opened {
+		_ = file.Close()
+	}
+}
+
+func (r *rollup) open(ctx context.Context, key string) (store.File, error) {
+	if file := r.opened[key]; file != nil {
+		return file, nil
+	}
+	file, err := r.files.Open(ctx, key)
+	if err == nil {
+		r.opened[key] = file
+	}
+	return file, err
+}

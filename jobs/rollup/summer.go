@@ -1,0 +1,219 @@
+package rollup
+
+import (
+	"math/bits"
+	"os"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/facts"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
+)
+
+const (
+	chunkSize = 32 << 10
+	// partitionRows is few enough that a partition's groups stay in cache.
+	partitionRows = 4 << 10
+	maxPartitions = 1 << 10
+)
+
+// chunk holds rows. Words align them.
+type chunk [chunkSize / 8]uint64
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// scratch is the room that a rollup's summers share: chunks in memory up to a
+// budget, and a spill file for the rest. Its first error is kept.
+type scratch struct {
+	dir     string
+	free    int64 // bytes
+	spill   *os.File
+	spilled int64
+	err     error
+}
+
+func (s *scratch) take() *chunk {
+	s.free -= chunkSize
+	c, _ := chunks.Get().(*chunk)
+	return c
+}
+
+func (s *scratch) give(c *chunk) {
+	s.free += chunkSize
+	chunks.Put(c)
+}
+
+func (s *scratch) write(c *chunk) (offset int64) {
+	if s.spill == nil && s.err == nil {
+		s.spill, s.err = store.Spill(s.dir)
+	}
+	if offset = s.spilled; s.err == nil {
+		_, s.err = s.spill.WriteAt(bytesOf(c), offset)
+	}
+	s.spilled += chunkSize
+	return offset
+}
+
+func (s *scratch) read(c *chunk, offset int64) {
+	if s.err == nil {
+		_, s.err = s.spill.ReadAt(bytesOf(c), offset)
+	}
+}
+
+func (s *scratch) close() {
+	if s.spill != nil {
+		_ = s.spill.Close()
+	}
+}
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+// summer sums facts by a key, which must hold no pointers and no padding.
+//
+// It first scatters rows into partitions by hash, then groups one partition at
+// a time. That keeps the hash table in cache, and lets partitions wait on disk
+// when a day does not fit in memory.
+type summer[K comparable] struct {
+	scratch    *scratch
+	partitions []partition[K]
+}
+
+type row[K comparable] struct {
+	key            K
+	gross, revenue ad.Micros
+	hash           uint32
+	counted        ad.EventSet
+}
+
+type partition[K comparable] struct {
+	filling []row[K] // in the last of held
+	held    []*chunk
+	spilled []int64
+}
+
+type group[K comparable] struct {
+	key  K
+	sums table.Sums
+}
+
+func newSummer[K comparable](s *scratch, expectedRows int64) *summer[K] {
+	return &summer[K]{scratch: s, partitions: make([]partition[K], min(1+expectedRows/partitionRows, maxPartitions))}
+}
+
+func rowsIn[K comparable](c *chunk) []row[K] {
+	return unsafe.Slice((*row[K])(unsafe.Pointer(c)), chunkSize/unsafe.Sizeof(row[K]{}))
+}
+
+func (s *summer[K]) add(key *K, f *facts.Fact) {
+	hash := xxh3.Hash(bytesOf(key))
+	index, _ := bits.Mul64(hash, uint64(len(s.partitions)))
+	p := &s.partitions[index]
+	if len(p.filling) == cap(p.filling) {
+		s.makeRoom(p)
+	}
+	p.filling = p.filling[:len(p.filling)+1]
+	r := &p.filling[len(p.filling)-1]
+	r.key, r.gross, r.revenue, r.hash, r.counted = *key, f.Gross, f.Revenue, uint32(hash), f.Counted
+}
+
+func (s *summer[K]) makeRoom(p *partition[K]) {
+	if len(p.held) > 0 && s.scratch.free < chunkSize {
+		p.spilled = append(p.spilled, s.scratch.write(p.held[len(p.held)-1]))
+	} else {
+		p.held = append(p.held, s.scratch.take())
+	}
+	p.filling = rowsIn[K](p.held[len(p.held)-1])[:0]
+}
+
+// drain calls emit for each key, in no set order, and frees the summer's memory.
+func (s *summer[K]) drain(emit func(*K, *table.Sums)) error {
+	var groups groupTable[K]
+	buffer := s.scratch.take()
+	defer s.scratch.give(buffer)
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		groups.reset()
+		for _, offset := range p.spilled {
+			if s.scratch.read(buffer, offset); s.scratch.err != nil {
+				return s.scratch.err
+			}
+			groups.add(rowsIn[K](buffer))
+		}
+		for j, c := range p.held {
+			if j < len(p.held)-1 {
+				groups.add(rowsIn[K](c))
+			} else {
+				groups.add(p.filling)
+			}
+			s.scratch.give(c)
+		}
+		*p = partition[K]{}
+		for j := range groups.groups {
+			emit(&groups.groups[j].key, &groups.groups[j].sums)
+		}
+	}
+	return nil
+}
+
+// groupTable is a hash table with open addressing.
+type groupTable[K comparable] struct {
+	groups []group[K]
+	slots  []groupSlot
+}
+
+type groupSlot struct {
+	hash  uint32
+	group uint32 // its index plus one, or zero for an empty slot
+}
+
+func (t *groupTable[K]) reset() {
+	t.groups = t.groups[:0]
+	clear(t.slots)
+}
+
+func (t *groupTable[K]) add(rows []row[K]) {
+	t.reserve(len(t.groups) + len(rows))
+	mask := uint32(len(t.slots) - 1)
+	for i := range rows {
+		r := &rows[i]
+		slot := &t.slots[r.hash&mask]
+		for at := r.hash + 1; slot.group != 0 && (slot.hash != r.hash || t.groups[slot.group-1].key != r.key); at++ {
+			slot = &t.slots[at&mask]
+		}
+		if slot.group == 0 {
+			t.groups = t.groups[:len(t.groups)+1]
+			added := &t.groups[len(t.groups)-1]
+			added.key, added.sums = r.key, table.Sums{}
+			*slot = groupSlot{hash: r.hash, group: uint32(len(t.groups))}
+		}
+		t.groups[slot.group-1].sums.Count(r.counted, r.gross, r.revenue)
+	}
+}
+
+// reserve makes room for a number of groups, with the slots at most a quarter full.
+func (t *groupTable[K]) reserve(groups int) {
+	t.groups = slices.Grow(t.groups, groups-len(t.groups))
+	if 4*groups <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots = make([]groupSlot, 4<<bits.Len(uint(groups)))
+	mask := uint32(len(t.slots) - 1)
+	for _, slot := range old {
+		if slot.group == 0 {
+			continue
+		}
+		at := slot.hash
+		for t.slots[at&mask].group != 0 {
+			at++
+		}
+		t.slots[at&mask] = slot
+	}
+}

@@ -1,0 +1,179 @@
+// Package arrivals indexes the journal of logs by request hour, so that
+// planning an hour costs that hour and not all history. The index is kept with
+// the run state, and is rebuilt from the journal if either is lost.
+package arrivals
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/sqldb"
+	"example.com/sprocket/internal/store"
+)
+
+var schema = sqldb.Schema{Name: "arrivals", Migrations: []string{`
+CREATE TABLE IF NOT EXISTS log_segments (
+	request_hour BIGINT NOT NULL,
+	arrival      BIGINT NOT NULL,
+	ordinal      INTEGER NOT NULL,
+	store_key    {text} NOT NULL,
+	size         BIGINT NOT NULL,
+	records      BIGINT NOT NULL,
+	placements   BIGINT NOT NULL,
+	id_bytes     BIGINT NOT NULL,
+	PRIMARY KEY (request_hour, arrival, ordinal)
+) {table};
+CREATE TABLE IF NOT EXISTS log_cursor (
+	id         {id},
+	arrival    BIGINT NOT NULL,
+	arrival_id {key} NOT NULL
+) {table};
+REPLACE INTO log_cursor VALUES (1, 0, '');
+`}}
+
+// Index is safe for concurrent use, by several processes too.
+type Index struct {
+	db    *sqldb.DB
+	files store.Store
+}
+
+// Open opens the index, in a database, of the journal in a store.
+func Open(ctx context.Context, source sqldb.Source, files store.Store) (*Index, error) {
+	db, err := sqldb.Open(ctx, source, schema)
+	if err != nil {
+		return nil, err
+	}
+	return &Index{db: db, files: files}, nil
+}
+
+// Close closes the database.
+func (x *Index) Close() error { return x.db.Close() }
+
+// cursor is the last arrival that the index holds.
+type cursor struct {
+	number int64
+	id     string
+}
+
+// Sync takes in every arrival that the journal has now.
+func (x *Index) Sync(ctx context.Context) error {
+	for {
+		done, err := x.advance(ctx)
+		if err != nil {
+			return fmt.Errorf("index the journal of logs: %w", err)
+		}
+		if done {
+			return nil
+		}
+	}
+}
+
+// advance takes in one transaction's worth of arrivals, unless another process does so first.
+func (x *Index) advance(ctx context.Context) (done bool, err error) {
+	var from cursor
+	if err := x.db.QueryRowContext(ctx, `SELECT arrival, arrival_id FROM log_cursor`).Scan(&from.number, &from.id); err != nil {
+		return false, err
+	}
+	if from.number > 0 {
+		last, err := journal.Entry(ctx, x.files, from.number)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+		if last.ID != from.id { // another journal, as after a restore
+			return false, x.move(ctx, from, cursor{}, func(tx *sql.Tx) error {
+				_, err := tx.ExecContext(ctx, `DELETE FROM log_segments`)
+				return err
+			})
+		}
+	}
+
+	const arrivalsPerTransaction = 10_000
+	var arrivals []journal.Arrival
+	for arrival, err := range journal.Entries(ctx, x.files, from.number) {
+		if err != nil {
+			return false, err
+		}
+		if arrivals = append(arrivals, arrival); len(arrivals) == arrivalsPerTransaction {
+			break
+		}
+	}
+	if len(arrivals) == 0 {
+		return true, nil
+	}
+	last := arrivals[len(arrivals)-1]
+	return false, x.move(ctx, from, cursor{last.Number, last.ID}, func(tx *sql.Tx) error { return insert(ctx, tx, arrivals) })
+}
+
+// move changes the index and its cursor together, if the cursor is still at from.
+func (x *Index) move(ctx context.Context, from, to cursor, change func(*sql.Tx) error) error {
+	return x.db.Write(ctx, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, `UPDATE log_cursor SET arrival = ?, arrival_id = ? WHERE arrival = ? AND arrival_id = ?`,
+			to.number, to.id, from.number, from.id)
+		if err != nil {
+			return err
+		}
+		if moved, err := result.RowsAffected(); err != nil || moved == 0 {
+			return err
+		}
+		return change(tx)
+	})
+}
+
+func insert(ctx context.Context, tx *sql.Tx, arrivals []journal.Arrival) error {
+	statement, err := tx.PrepareContext(ctx, `INSERT INTO log_segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	for _, arrival := range arrivals {
+		for ordinal, s := range arrival.Segments {
+			if _, err := statement.ExecContext(ctx, s.Hour, arrival.Number, ordinal, s.Key, s.Size, s.Records, s.Placements, s.IDBytes); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Segments returns an hour's segments in order of arrival.
+func (x *Index) Segments(ctx context.Context, hour adlog.Hour) ([]journal.Segment, error) {
+	rows, err := x.db.QueryContext(ctx, `SELECT store_key, size, records, placements, id_bytes FROM log_segments
+		WHERE request_hour = ? ORDER BY arrival, ordinal`, hour)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var segments []journal.Segment
+	for rows.Next() {
+		s := journal.Segment{Hour: hour}
+		if err := rows.Scan(&s.Key, &s.Size, &s.Records, &s.Placements, &s.IDBytes); err != nil {
+			return nil, err
+		}
+		segments = append(segments, s)
+	}
+	return segments, rows.Err()
+}
+
+// Hours returns, in order, the hours from first to last that have logs.
+func (x *Index) Hours(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
+	rows, err := x.db.QueryContext(ctx, `SELECT DISTINCT request_hour FROM log_segments
+		WHERE request_hour BETWEEN ? AND ? ORDER BY request_hour`, first, last)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var hours []adlog.Hour
+	for rows.Next() {
+		var hour adlog.Hour
+		if err := rows.Scan(&hour); err != nil {
+			return nil, err
+		}
+		hours = append(hours, hour)
+	}
+	return hours, rows.Err()
+}

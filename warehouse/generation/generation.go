@@ -1,0 +1,208 @@
+// Package generation says which files are the warehouse.
+//
+// A shard's manifest lists its files, partition by partition. A generation
+// names one manifest for each shard, and the generation with the highest number
+// is live. All of these are written once, so a switch is the creation of one
+// small file, and a reader sees all of it or none.
+package generation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/sprocket/formats/frame"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
+)
+
+const version = 1
+
+// Folder is where in the store all that can be rebuilt from logs and catalog lies.
+const Folder = "warehouse"
+
+const generationsFolder = Folder + "/generations"
+
+// Shard names a set of files that is loaded as one.
+type Shard string
+
+// The shards that belong to no networks.
+const (
+	Hours Shard = "hours" // the log-level tables and the ledger
+	Names Shard = "names"
+)
+
+// NetworkShard returns the name of a shard that holds networks.
+func NetworkShard(number int) Shard { return Shard("shard-" + strconv.Itoa(number)) }
+
+// Generation is the warehouse at one moment. Number 0 is the empty one.
+type Generation struct {
+	Number    int64            `json:"-"`
+	Version   int              `json:"version"`
+	Manifests map[Shard]string `json:"manifests"`
+	// Retired are the keys of what the generation before had and this one lacks.
+	Retired []string `json:"retired,omitempty"`
+}
+
+// Manifest is the content of a shard.
+type Manifest struct {
+	Version    int         `json:"version"`
+	Partitions []Partition `json:"partitions"`
+	// Ledger is the partitions' fates as a table, in the shard of hours.
+	Ledger []table.File `json:"ledger,omitempty"`
+}
+
+// Span is the time that a partition covers, in UTC.
+type Span struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+}
+
+// Partition is the files that one task made. The partitions of a shard that
+// cover the same span are replaced together.
+type Partition struct {
+	Span
+	// Attempt identifies the partition: it is the try that made it.
+	Attempt string       `json:"attempt"`
+	Files   []table.File `json:"files"`
+	// Networks are those of a rollup, and Settings identifies theirs at the time.
+	Networks []int64 `json:"networks,omitempty"`
+	Settings string  `json:"settings,omitempty"`
+	// Fates are those of a reduce.
+	Fates table.Fates `json:"fates,omitzero"`
+}
+
+// Files returns all of a shard's files.
+func (m Manifest) Files() []table.File {
+	files := slices.Clone(m.Ledger)
+	for _, partition := range m.Partitions {
+		files = append(files, partition.Files...)
+	}
+	return files
+}
+
+// ReadManifest reads a manifest. The empty key is that of an empty shard.
+func ReadManifest(ctx context.Context, files store.Store, key string) (m Manifest, err error) {
+	if key != "" {
+		err = read(ctx, files, key, &m, &m.Version)
+	}
+	return m, err
+}
+
+// WriteManifest stores a shard's next manifest, which no generation names yet.
+func WriteManifest(ctx context.Context, files store.Store, key string, m Manifest) error {
+	m.Version = version
+	return write(ctx, files, key, m)
+}
+
+// Live returns the generation that readers see.
+func Live(ctx context.Context, files store.Store) (Generation, error) {
+	for {
+		listed, err := list(ctx, files)
+		if err != nil || len(listed) == 0 {
+			return Generation{Manifests: map[Shard]string{}}, err
+		}
+		live, err := readGeneration(ctx, files, slices.Max(slices.Collect(maps.Keys(listed))))
+		if !errors.Is(err, fs.ErrNotExist) { // else superseded and collected since the listing
+			return live, err
+		}
+	}
+}
+
+// Files returns all files of a generation.
+func (g Generation) Files(ctx context.Context, files store.Store) ([]table.File, error) {
+	var all []table.File
+	for _, shard := range slices.Sorted(maps.Keys(g.Manifests)) {
+		manifest, err := ReadManifest(ctx, files, g.Manifests[shard])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, manifest.Files()...)
+	}
+	return all, nil
+}
+
+// Change moves a shard from one manifest to the next.
+type Change struct {
+	Shard   Shard    `json:"shard"`
+	From    string   `json:"from"`
+	To      string   `json:"to"`
+	Retired []string `json:"retired,omitempty"`
+}
+
+// Switch makes changes live, all at once. It does nothing for one that is live
+// already, and fails if a shard is no longer where its change starts from.
+func Switch(ctx context.Context, files store.Store, changes []Change) error {
+	live, err := Live(ctx, files)
+	if err != nil {
+		return err
+	}
+	next := Generation{Number: live.Number + 1, Version: version, Manifests: maps.Clone(live.Manifests)}
+	for _, change := range changes {
+		switch live.Manifests[change.Shard] {
+		case change.To:
+		case change.From:
+			next.Manifests[change.Shard] = change.To
+			next.Retired = append(next.Retired, change.Retired...)
+		default:
+			return fmt.Errorf("%s was loaded by another run meanwhile", change.Shard)
+		}
+	}
+	if maps.Equal(live.Manifests, next.Manifests) {
+		return nil
+	}
+	return write(ctx, files, generationKey(next.Number), next)
+}
+
+const generationKeyFormat = generationsFolder + "/%010d.json"
+
+func generationKey(number int64) string { return fmt.Sprintf(generationKeyFormat, number) }
+
+// list returns when each stored generation went live, by its number.
+func list(ctx context.Context, files store.Store) (map[int64]time.Time, error) {
+	listed := map[int64]time.Time{}
+	for info, err := range files.List(ctx, generationsFolder) {
+		if err != nil {
+			return nil, err
+		}
+		var number int64
+		if _, err := fmt.Sscanf(info.Key, generationKeyFormat, &number); err == nil && info.Key == generationKey(number) {
+			listed[number] = info.Written
+		}
+	}
+	return listed, nil
+}
+
+func readGeneration(ctx context.Context, files store.Store, number int64) (Generation, error) {
+	g := Generation{Number: number}
+	err := read(ctx, files, generationKey(number), &g, &g.Version)
+	return g, err
+}
+
+func read(ctx context.Context, files store.Store, key string, document any, itsVersion *int) error {
+	text, err := store.Get(ctx, files, key)
+	if err != nil {
+		return err
+	}
+	if err = json.Unmarshal(text, document); *itsVersion > version {
+		err = frame.ErrNewer
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+func write(ctx context.Context, files store.Store, key string, document any) error {
+	text, err := json.Marshal(document)
+	if err != nil {
+		return err
+	}
+	return store.Put(ctx, files, key, text)
+}

@@ -1,0 +1,88 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/zeebo/xxh3"
+
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/generation"
+)
+
+// RefreshFile makes the home's DuckDB file show the live generation from where
+// the home now is. It is quick when there is nothing to do.
+//
+// The file is replaced, never changed, so clients that have it open keep their
+// generation and block nobody.
+func RefreshFile(ctx context.Context, home config.Home) error {
+	if _, stale, err := checkFile(ctx, home); err != nil || !stale {
+		return err
+	}
+	if err := os.MkdirAll(home.Temp(), 0o750); err != nil {
+		return err
+	}
+	// Under the lock, so that a slow process cannot put back an older generation.
+	lock := flock.New(filepath.Join(home.Temp(), "views.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	live, stale, err := checkFile(ctx, home)
+	if err == nil && stale {
+		err = writeFile(ctx, home, live)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", home.Views(), err)
+	}
+	return nil
+}
+
+// stampPath is of a note of what the file shows, which is far quicker to read than the file.
+func stampPath(home config.Home) string { return filepath.Join(home.Temp(), "views.stamp") }
+
+func stamp(home config.Home, g generation.Generation) []byte {
+	return fmt.Appendf(nil, "generation %d %x\n", g.Number, xxh3.HashString(fmt.Sprint(home, g.Manifests, viewsTemplate)))
+}
+
+func checkFile(ctx context.Context, home config.Home) (live generation.Generation, stale bool, err error) {
+	if live, err = generation.Live(ctx, store.Folder(home.Store())); err != nil || live.Number == 0 {
+		return live, false, err
+	}
+	shown, stampErr := os.ReadFile(stampPath(home))
+	_, fileErr := os.Stat(home.Views())
+	return live, stampErr != nil || fileErr != nil || string(shown) != string(stamp(home, live)), nil
+}
+
+func writeFile(ctx context.Context, home config.Home, g generation.Generation) error {
+	next := filepath.Join(home.Temp(), filepath.Base(home.Views()))
+	// A log left by a client that opened the old file for writing would be replayed into the new.
+	for _, path := range []string{stampPath(home), next, next + ".wal", home.Views() + ".wal"} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	db, err := connect(ctx, "ATTACH "+literal(next)+" AS warehouse (STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384); USE warehouse")
+	if err != nil {
+		return err
+	}
+	if err = createViews(ctx, db, store.Folder(home.Store()), g); err == nil {
+		_, err = db.ExecContext(ctx, "CHECKPOINT") // syncs the file, and reports a full disk, as closing would not
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(next, home.Views()); err != nil {
+		return err
+	}
+	if err := store.SyncDir(string(home)); err != nil {
+		return err
+	}
+	return os.WriteFile(stampPath(home), stamp(home, g), 0o666)
+}

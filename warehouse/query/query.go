@@ -1,0 +1,162 @@
+// Package query shows the warehouse to DuckDB: to queries run here, and through
+// a file of views to any other client.
+package query
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/generation"
+)
+
+// connect starts a DuckDB in memory, with one connection, and sets it up.
+func connect(ctx context.Context, setup string) (*sql.DB, error) {
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if _, err := db.ExecContext(ctx, setup); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Session reads the generation that was live when it was opened. It keeps
+// queries from changing or reading any other file by mistake, but is no sandbox.
+type Session struct {
+	db       *sql.DB
+	spillDir string
+}
+
+// Open starts a session on a home's warehouse.
+func Open(ctx context.Context, home config.Home) (*Session, error) {
+	folder := store.Folder(home.Store())
+	live, err := generation.Live(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{spillDir: filepath.Join(home.Temp(), "query-"+rand.Text())}
+	allowed := folder.Path(generation.Folder)
+	s.db, err = connect(ctx, fmt.Sprintf(`
+		SET GLOBAL TimeZone = 'UTC';
+		SET temp_directory = %s;
+		SET allowed_directories = [%s, %s];
+		SET enable_external_access = false;
+		SET lock_configuration = true`, literal(s.spillDir), literal(allowed), literal(globEscaper.Replace(allowed))))
+	if err != nil {
+		return nil, err
+	}
+	if err := createViews(ctx, s.db, folder, live); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close ends the session.
+func (s *Session) Close() error { return errors.Join(s.db.Close(), os.RemoveAll(s.spillDir)) }
+
+var explainPrefix = regexp.MustCompile(`(?i)^\s*explain(\s+analy[sz]e)?\s`)
+
+// Print runs one query, or explains it, and prints its rows.
+func (s *Session) Print(ctx context.Context, out io.Writer, format printer.Format, query string) error {
+	explain := explainPrefix.FindString(query)
+	query = query[len(explain):]
+	columns, asText, err := s.describe(ctx, query)
+	if err != nil {
+		return err
+	}
+	if explain != "" {
+		columns, asText = []printer.Column{{Name: "explain_key"}, {Name: "explain_value"}}, []string{"*"}
+	}
+	// DuckDB spells the values, exactly and whatever their types.
+	rows, err := s.db.QueryContext(ctx, fmt.Sprintf("%s SELECT %s FROM query(%s)", explain, strings.Join(asText, ", "), literal(query)))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+
+	p := printer.New(out, format, columns)
+	row, targets := make([]printer.Cell, len(columns)), make([]any, len(columns))
+	for i := range row {
+		targets[i] = &row[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := p.Print(row); err != nil {
+			return err
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	return p.Close()
+}
+
+var errNotAQuery = errors.New("the warehouse is read-only: give one SELECT statement")
+
+// describe checks a query without running it, and returns its columns with an
+// expression for each as text.
+func (s *Session) describe(ctx context.Context, query string) (columns []printer.Column, asText []string, err error) {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer conn.Close()
+	err = conn.Raw(func(driverConn any) error {
+		// Unlike PrepareContext, this runs none of several statements.
+		prepared, err := driverConn.(*duckdb.Conn).Prepare(query)
+		if fault, ok := errors.AsType[*duckdb.Error](err); ok {
+			return fault
+		} else if err != nil {
+			return errNotAQuery
+		}
+		defer prepared.Close()
+		columns, asText, err = columnsOf(prepared.(*duckdb.Stmt))
+		return err
+	})
+	return columns, asText, err
+}
+
+func columnsOf(statement *duckdb.Stmt) (columns []printer.Column, asText []string, err error) {
+	if kind, err := statement.StatementType(); err != nil || kind != duckdb.STATEMENT_TYPE_SELECT {
+		return nil, nil, errors.Join(errNotAQuery, err)
+	}
+	count, err := statement.ColumnCount()
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range count {
+		name, nameErr := statement.ColumnName(i)
+		kind, kindErr := statement.ColumnType(i)
+		if err := errors.Join(nameErr, kindErr); err != nil {
+			return nil, nil, err
+		}
+		column, expression := printer.Column{Name: name}, "#%d::VARCHAR"
+		switch kind {
+		case duckdb.TYPE_LIST, duckdb.TYPE_ARRAY, duckdb.TYPE_STRUCT, duckdb.TYPE_MAP:
+			column.Literal, expression = true, "to_json(#%d)::VARCHAR"
+		case duckdb.TYPE_BOOLEAN, duckdb.TYPE_DECIMAL, duckdb.TYPE_FLOAT, duckdb.TYPE_DOUBLE, duckdb.TYPE_BIGNUM,
+			duckdb.TYPE_TINYINT, duckdb.TYPE_SMALLINT, duckdb.TYPE_INTEGER, duckdb.TYPE_BIGINT, duckdb.TYPE_HUGEINT,
+			duckdb.TYPE_UTINYINT, duckdb.TYPE_USMALLINT, duckdb.TYPE_UINTEGER, duckdb.TYPE_UBIGINT, duckdb.TYPE_UHUGEINT:
+			column.Literal = true
+		}
+		columns, asText = append(columns, column), append(asText, fmt.Sprintf(expression, i+1))
+	}
+	return columns, asText, nil
+}
