@@ -53,7 +53,7 @@ func (c Cell) bare() bool {
 // unquote returns what is within the cell's quotes or, with none, its padding.
 func (c Cell) unquote() (text string, quoted bool) {
 	text = strings.TrimSpace(c.raw)
-	if len(text) < 2 || text[0] != '"' || !strings.HasPrefix(strings.TrimLeft(c.raw, " "), `"`) {
+	if len(text) < 2 || text[0] != '"' || !strings.HasPrefix(strings.TrimLeft(c.raw, " \t"), `"`) {
 		return text, false
 	}
 	return strings.ReplaceAll(text[1:len(text)-1], `""`, `"`), true

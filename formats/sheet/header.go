@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +61,9 @@ func (l *layout) readHeader(head string, last bool) (int, error) {
 			best = c
 		}
 	}
+	if strings.Contains(head[:cmp.Or(best.end, len(head))], "\x00") { // a workbook, or UTF-16 without its mark
+		return 0, l.problem(1, "", errNotUTF8)
+	}
 	if best.matches == 0 {
 		return 0, l.problem(1, "", l.whyNoHeader(head, last))
 	}
@@ -104,8 +108,6 @@ func (d dialect) findHeader(head string, last bool, wanted map[string]int) (best
 
 func (l *layout) whyNoHeader(head string, last bool) error {
 	switch {
-	case strings.Contains(head, "\x00"):
-		return errNotUTF8
 	case !last && !strings.ContainsAny(head, "\r\n"):
 		return errLongRow
 	case strings.TrimSpace(head) == "":

@@ -50,9 +50,13 @@ func split(cells []string, line string, delimiter byte) []string {
 // scanQuoted returns where the row ends, or -1 if the text ends within quotes.
 // A quote opens a cell only at its start; elsewhere it is text, as in 5" disk.
 func (d dialect) scanQuoted(text string, row *rawRow) int {
+	padding := " \t"
+	if d.delimiter == '\t' {
+		padding = " "
+	}
 	for start := 0; ; {
 		end, closed := start, -1
-		if opened := strings.TrimLeft(text[start:], " "); strings.HasPrefix(opened, `"`) {
+		if opened := strings.TrimLeft(text[start:], padding); strings.HasPrefix(opened, `"`) {
 			length := quotedLength(opened)
 			if length < 0 {
 				return -1

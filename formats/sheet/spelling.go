@@ -1,7 +1,6 @@
 package sheet
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,13 +24,11 @@ func (c Cell) Keyword(names []string) (int, error) {
 		return at, nil
 	}
 	folded := Fold(c.raw)
-	if at := slices.IndexFunc(names, func(name string) bool { return spells(folded, name) }); at >= 0 {
+	if at := slices.IndexFunc(names, func(name string) bool { return Fold(name) == folded }); at >= 0 {
 		return at, nil
 	}
-	return 0, c.isNot(fmt.Sprintf("one of %s", strings.Join(names, ", ")))
+	return 0, c.isNot("one of " + strings.Join(names, ", "))
 }
-
-func spells(folded, name string) bool { return folded == Fold(name) }
 
 // Bool reads true, yes, 1 and their opposites.
 func (c Cell) Bool() (bool, error) {
