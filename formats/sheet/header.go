@@ -27,7 +27,8 @@ type layout struct {
 	dialect
 	file       string
 	columns    []Column
-	header     string // as written
+	wanted     map[string]int // the columns by folded name
+	header     string         // as written
 	headerLine int
 	names      []string // of the header's cells
 	named      int      // how many cells there are up to the last with a name
@@ -51,13 +52,13 @@ type candidate struct {
 
 // readHeader finds the header in the start of a file and returns where it ends.
 func (l *layout) readHeader(head string, last bool) (int, error) {
-	wanted := make(map[string]int, len(l.columns))
+	l.wanted = make(map[string]int, len(l.columns))
 	for i, column := range l.columns {
-		wanted[Fold(column.Name)] = i
+		l.wanted[Fold(column.Name)] = i
 	}
 	var best candidate
 	for _, d := range dialects {
-		if c := d.findHeader(head, last, wanted); c.matches > best.matches {
+		if c := d.findHeader(head, last, l.wanted); c.matches > best.matches {
 			best = c
 		}
 	}
@@ -80,7 +81,7 @@ func (l *layout) readHeader(head string, last bool) (int, error) {
 			l.named = at + 1
 		}
 	}
-	return best.end, errors.Join(l.place(wanted), l.checkTitle(head[:best.start]))
+	return best.end, errors.Join(l.place(), l.checkTitle(head[:best.start]))
 }
 
 // findHeader returns the first of the rows that name the most columns.
@@ -91,20 +92,31 @@ func (d dialect) findHeader(head string, last bool, wanted map[string]int) (best
 		if size == 0 {
 			break
 		}
-		matches := 0
-		for _, raw := range row.cells {
-			if _, ok := wanted[Fold(raw)]; ok {
-				matches++
-			}
-		}
 		// A later header under a fair one starts another table, and must not hide the rows between.
-		if matches > best.matches && best.matches < 2 {
+		if matches := row.matches(wanted); matches > best.matches && best.matches < 2 {
 			best = candidate{dialect: d, line: line, start: start, end: start + size, matches: matches}
 		}
 		line, start = line+lines, start+size
 	}
 	return best
 }
+
+// matches counts the cells that name a column.
+func (r *rawRow) matches(wanted map[string]int) (n int) {
+	for _, raw := range r.cells {
+		if text, quoted := (Cell{raw: raw}).unquote(); !quoted && strings.ContainsAny(text, "\r\n") {
+			return 0 // many rows, seen through the wrong line ending
+		}
+		if _, ok := wanted[Fold(raw)]; ok {
+			n++
+		}
+	}
+	return n
+}
+
+// IsHeader reports whether most of the row's cells name a column. The rows
+// after such a one are likely to be in another order than those before it.
+func (r *Row) IsHeader() bool { return 2*r.matches(r.layout.wanted) > len(r.cells) }
 
 func (l *layout) whyNoHeader(head string, last bool) error {
 	switch {
@@ -124,13 +136,13 @@ func (l *layout) whyNoHeader(head string, last bool) error {
 }
 
 // place finds each column's cell.
-func (l *layout) place(wanted map[string]int) error {
+func (l *layout) place() error {
 	var problems []error
 	var others []string
 	l.places = slices.Repeat([]int{-1}, len(l.columns))
 	repeated := make([]bool, len(l.columns))
 	for at, name := range l.names {
-		switch column, ok := wanted[Fold(name)]; {
+		switch column, ok := l.wanted[Fold(name)]; {
 		case !ok:
 			others = append(others, name)
 		case l.Has(column):

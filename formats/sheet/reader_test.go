@@ -131,6 +131,13 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestCellsThatSpellColumnsAreData(t *testing.T) {
+	for _, newline := range []string{"\n", "\r\n", "\r"} {
+		file := strings.Join([]string{"line_item_id,name,price", "1,price,2", "2,name,3", ""}, newline)
+		assert.Equal(t, []string{"1|price|2", "2|name|3"}, read(strings.NewReader(file)), "%q", newline)
+	}
+}
+
 func TestUnlikeColumnsAreIgnored(t *testing.T) {
 	assert.Equal(t, []string{"1|a|2"}, read(strings.NewReader("line_item_id,name,price,prize,id,trend\n1,a,2,3,4,5\n")))
 }
