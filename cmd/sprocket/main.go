@@ -52,7 +52,7 @@ func rootCommand(app *app) *cobra.Command {
 		app.started = err == nil
 		return err
 	}
-	root.AddCommand(catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
+	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
 	return root
 }
 

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sprocket/fixtures/demo"
+	"example.com/sprocket/formats/printer"
+)
+
+func demoCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Run the pipeline over a sample week and print a report",
+		Long: `Make up a week of five video networks, run the pipeline over it, and print a
+report. The home must be empty, or the demo's from an earlier run.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return app.demo(cmd) },
+	}
+}
+
+func (a *app) demo(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	if err := a.createHome(); err != nil {
+		return err
+	}
+	catalog, err := a.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	week, err := demo.Open(ctx, a.config.Home, catalog, a.store(), time.Now())
+	if errors.Is(err, demo.ErrHomeInUse) {
+		return fmt.Errorf("%s %w; give the demo a home of its own, as in --home sprocket-demo", a.homeDir, err)
+	} else if err != nil {
+		return err
+	}
+	cmd.PrintErrf("%s holds a made-up catalog of %s, %s and %s.\n", a.homeDir,
+		counted(int64(len(week.Networks)), "network"), counted(int64(week.Sites), "site"), counted(int64(week.Videos), "video"))
+
+	var dates backfillOptions
+	from, to := week.Period.Dates()
+	if err := errors.Join(dates.from.Set(from), dates.to.Set(to)); err != nil {
+		return err
+	}
+	if !week.Has(demo.OnTime) {
+		records, err := week.Import(ctx)
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrf("\nImported a week of logs: %s, with retries, robots and all.\n", counted(records, "record"))
+	}
+	if err := a.backfill(ctx, cmd.ErrOrStderr(), dates); err != nil {
+		return err
+	}
+	if !week.Has(demo.Late) {
+		records, err := week.Import(ctx)
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrf("\nOne server's log for %s UTC comes days late: %s. Only what they touch is redone.\n",
+			week.Outage.Start.Format("2006-01-02 15:04"), counted(records, "record"))
+		if err := a.backfill(ctx, cmd.ErrOrStderr(), dates); err != nil {
+			return err
+		}
+	}
+
+	out := cmd.OutOrStdout()
+	for _, report := range demoReports {
+		fmt.Fprintf(out, "\n%s\n", report.title)
+		if err := a.query(ctx, out, printer.Table, report.sql); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(out, demoNextSteps, "--home "+shellWord(a.homeDir), from)
+	return nil
+}
+
+var demoReports = []struct{ title, sql string }{
+	{"Each network's impressions by role, and what it earned", `
+		SELECT network, sum(impressions) AS impressions,
+			sum(impressions) FILTER (owner_id = network_id) AS as_owner,
+			sum(impressions) FILTER (distributor_id = network_id) AS as_distributor,
+			sum(impressions) FILTER (seller_id = network_id) AS as_seller,
+			round(sum(revenue), 2) AS revenue
+		FROM delivery GROUP BY network ORDER BY revenue DESC`},
+	{"Harborlight Studios' best series", `
+		SELECT series, genre, sum(impressions) AS impressions, sum(completes) AS completes, round(sum(revenue), 2) AS revenue
+		FROM delivery WHERE network_id = 1 AND owner_id = 1 AND video_id > 0 GROUP BY ALL ORDER BY revenue DESC LIMIT 5`},
+	{"What became of every record", `
+		SELECT (hour AT TIME ZONE 'UTC')::DATE AS utc_date, sum(records) AS records, sum(counted) AS counted,
+			sum(duplicates) AS duplicates, sum(expired) AS expired, sum(invalid) AS invalid
+		FROM ledger GROUP BY ALL ORDER BY ALL`},
+}
+
+const demoNextSteps = `
+Try next (in a checkout, sprocket is 'go run ./cmd/sprocket'):
+  sprocket %[1]s sql "SELECT date, sum(revenue) FROM delivery WHERE network_id = 2 GROUP BY ALL ORDER BY ALL"
+  sprocket %[1]s sql "DESCRIBE delivery"
+  sprocket %[1]s catalog export demo-catalog
+  sprocket %[1]s backfill --from %[2]s --dry-run
+
+Before you load data of your own, delete this home or choose another with --home.
+`
+
+// shellWord quotes text for a POSIX shell, if it needs it.
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
