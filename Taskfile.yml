@@ -15,7 +15,15 @@ vars:
 tasks:
   build:
     desc: Build .cache/bin/sprocket
-    cmd: go build -o .cache/bin/ ./cmd/sprocket
+    # Go takes some tenths of a second to find that nothing has changed, so it
+    # is asked only if a file or folder has since the last build began.
+    status:
+      - test -x .cache/bin/sprocket && test -f .cache/built
+      - test -z "$(find ./* -path ./sprocket-data -prune -o -cnewer .cache/built -print -quit || echo unknown)"
+    cmds:
+      - mkdir -p .cache && touch .cache/building
+      - go build -o .cache/bin/ ./cmd/sprocket
+      - touch -r .cache/building .cache/built
 
   demo: &sprocket
     desc: Run the pipeline over a sample week and print a report
