@@ -17,6 +17,16 @@ type Cell struct {
 	delimiter byte   // of its file, which says what a comma in a number means
 }
 
+// Key is [Cell.Text] for text that identifies something, which a spreadsheet
+// must not have shortened as if it were a number.
+func (c Cell) Key() (string, error) {
+	text := c.Text()
+	if isScientific(text) {
+		return "", scientificError(text)
+	}
+	return text, nil
+}
+
 // CellOf returns text from elsewhere as a cell of a comma-separated file.
 func CellOf(text string) Cell { return Cell{delimiter: ','}.Part(text) }
 
@@ -31,24 +41,26 @@ func (c Cell) Part(text string) Cell {
 }
 
 // Empty reports whether the cell holds nothing but space.
-func (c Cell) Empty() bool { return c.value() == "" }
+func (c Cell) Empty() bool { return c.raw == "" || !isBare(c.raw[0]) && c.stripped() == "" }
 
 // Text returns the cell's text without space around it, and without the
 // apostrophe with which a [Writer] keeps text from being run as a formula.
 func (c Cell) Text() string { return Unguard(c.value()) }
 
 func (c Cell) value() string {
-	if c.bare() {
+	if c.raw != "" && isBare(c.raw[0]) && isBare(c.raw[len(c.raw)-1]) {
 		return c.raw
 	}
+	return c.stripped()
+}
+
+func (c Cell) stripped() string {
 	text, _ := c.unquote()
 	return strings.TrimSpace(text)
 }
 
-// bare reports that the cell surely has neither quotes nor padding.
-func (c Cell) bare() bool {
-	return c.raw == "" || c.raw[0]-'#' < utf8.RuneSelf-'#' && c.raw[len(c.raw)-1]-'#' < utf8.RuneSelf-'#'
-}
+// isBare reports that a byte is surely neither a quote nor part of a space.
+func isBare(b byte) bool { return '"' < b && b < utf8.RuneSelf }
 
 // unquote returns what is within the cell's quotes or, with none, its padding.
 func (c Cell) unquote() (text string, quoted bool) {

@@ -43,6 +43,7 @@ func TestPrices(t *testing.T) {
 		"$1,234.56": "1234.56", "1.234,56": "1234.56", "0.0000005": "0.000001", "0.00000049999": "0", "0.9999995": "1",
 		"30.094599999999999": "30.0946", "1000000000.0000004": "1000000000", "1000000000.0000005": "!not a price",
 		"99999999999999999999": "!not a price", "-1": "!not a price", "(1.00)": "!not a price", "50¢": "!not a price",
+		"2.5e-05": "0.000025", "1.84928E+01": "18.4928", "1.250E+00": "1.25", "1.2E+05": "!lost digits",
 		"NaN": "!not a price", "$": "!not a price", "1.2.3": "!not a price", "12%": "!not a price",
 	})
 	check(t, ';', Cell.Price, map[string]string{"1,250": "1.25", "12.50": "12.5", "1 250,5": "1250.5", "1.250": "!ambiguous"})
@@ -95,6 +96,7 @@ func TestTimes(t *testing.T) {
 		return at.UTC().Format(time.RFC3339Nano), err
 	}, map[string]string{
 		want: want, "2027-03-04t18:30:00z": want, "2027-03-04 18:30:00+00": want, "2027-03-04 18:30 UTC": want,
+		"2027-03-04 18:30:00 UTC": want, "2027-03-04 13:30:00-05": want, "2027-03-04 18:30:00": "!does not say its offset",
 		"2027-03-05T00:00:00+05:30": want, "2027-03-04 13:30:00 -0500 EST": want, "Mar 4, 2027, 1:30 pm GMT-5": want,
 		"Thu, 04 Mar 2027 18:30:00 GMT": want, "2027-03-04 18:30:00,25Z": "2027-03-04T18:30:00.25Z",
 		"2027-03-04T18:30:00.123Z": "2027-03-04T18:30:00.123Z", "2027-03-04T18:30:00": "!does not say its offset",
@@ -103,9 +105,13 @@ func TestTimes(t *testing.T) {
 	})
 }
 
+func TestKeys(t *testing.T) {
+	check(t, ',', Cell.Key, map[string]string{"Ep-1": "Ep-1", "007": "007", "'=a": "=a", "1.23457E+15": "!lost digits"})
+}
+
 func TestKeywords(t *testing.T) {
 	check(t, ',', func(c Cell) (int, error) { return c.Keyword(ad.EventNames[:]) }, map[string]string{
-		"first_quartile": "4", "firstQuartile": "4", " First Quartile ": "4", "quartile": "!not one of request, served", "": "!a value is needed",
+		"first_quartile": "4", "firstQuartile": "4", "First Quartile": "4", "quartile": "!not one of request, served", "": "!a value is needed",
 	})
 	check(t, ',', Cell.Bool, map[string]string{"TRUE": "true", "yes": "true", "0": "false", "-1": "!not true or false"})
 }

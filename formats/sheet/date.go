@@ -56,7 +56,7 @@ var timePattern = regexp.MustCompile(`(?i)^(.{6,40}?)(?:T|,? +)(\d\d?:\d\d(?::\d
 func (c Cell) Time() (time.Time, error) {
 	const wanted = "a time, such as 2027-03-04T18:30:00Z"
 	text := c.value()
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
+	if t, err := time.Parse(time.RFC3339, fromSQL(text)); err == nil {
 		return t, nil
 	}
 	parts := timePattern.FindStringSubmatch(text)
@@ -76,6 +76,21 @@ func (c Cell) Time() (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%s does not say its offset from UTC: end it with Z for UTC, or with an offset such as -05:00", Quote(text))
 	}
 	return date.Add(clock - offset), nil
+}
+
+// fromSQL respells a time as databases write it, so that their logs are spared the slow path.
+func fromSQL(text string) string {
+	if len(text) < len(time.DateTime) || text[len(time.DateOnly)] != ' ' {
+		return text
+	}
+	date, clock := text[:len(time.DateOnly)], text[len(time.DateOnly)+1:]
+	if bare, ok := strings.CutSuffix(clock, " UTC"); ok {
+		return date + "T" + bare + "Z"
+	}
+	if sign := clock[len(clock)-3]; sign == '+' || sign == '-' {
+		return date + "T" + clock + ":00"
+	}
+	return date + "T" + clock
 }
 
 func parseClock(clock, half string) (time.Duration, bool) {

@@ -74,15 +74,21 @@ type quantity struct {
 }
 
 var (
-	wholeNumber = quantity{"a whole number from 0 to 9223372036854775807", 0, math.MaxInt64}
+	wholeNumber = quantity{"a whole number (0 or more, below 2^63)", 0, math.MaxInt64}
 	price       = quantity{"a price from 0 to " + ad.MaxPrice.String(), 6, int64(ad.MaxPrice)}
 	percentage  = quantity{"a percentage from 0 to 100", 4, int64(ad.WholeShare)}
 	seconds     = quantity{"a duration, such as 30 (seconds), 0:30 or 1:02:30", 3, 1e12}
 )
 
 func (c Cell) number(text string, q quantity) (int64, error) {
-	if isScientific(text) {
-		return 0, scientificError(text)
+	if parts := exponentParts(text); parts != nil {
+		exponent, _ := strconv.Atoi(parts[3])
+		if exponent > len(parts[2]) { // zeros would have to be made up
+			return 0, scientificError(text)
+		}
+		digits := strings.Repeat("0", max(0, -exponent)) + parts[1] + parts[2]
+		point := 1 + max(0, exponent)
+		text = "0" + digits[:point] + "." + digits[point:] // the 0 settles what the mark means
 	}
 	point, ok := c.decimalPoint(text, q)
 	if !ok {
@@ -150,6 +156,16 @@ func parseDigits(text string) (n int64, ok bool) {
 		n = n*10 + int64(digit)
 	}
 	return n, text != "" && len(text) <= 18
+}
+
+var exponentPattern = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[Ee]([+-]\d{1,3})$`)
+
+// exponentParts captures the digit, fraction and exponent of the likes of 2.5e-05.
+func exponentParts(text string) []string {
+	if !strings.ContainsAny(text, "+-") {
+		return nil
+	}
+	return exponentPattern.FindStringSubmatch(text)
 }
 
 var scientificPattern = regexp.MustCompile(`^\d(?:[.,]\d+)?[Ee]\+\d{2,3}$`)

@@ -7,7 +7,7 @@ import (
 )
 
 // Problem is a fault at a place in a file.
-type Problem struct {
+type Problem struct { //nolint:errname // the word that users and the docs know it by
 	File   string
 	Line   int    // where the row starts, from 1
 	Column string // empty if the fault is not one column's

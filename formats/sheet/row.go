@@ -16,11 +16,11 @@ type Row struct {
 
 // Cell returns the row's cell in a column: an empty one if the file lacks the column.
 func (r *Row) Cell(column int) Cell {
-	cell := Cell{delimiter: r.layout.delimiter}
+	var raw string
 	if at := r.layout.places[column]; uint(at) < uint(len(r.cells)) {
-		cell.raw = r.cells[at]
+		raw = r.cells[at]
 	}
-	return cell
+	return Cell{raw: raw, delimiter: r.layout.delimiter}
 }
 
 // Source returns the row as the file has it, without its line ending.

@@ -20,7 +20,7 @@ func Fold(name string) string {
 // Keyword returns the index of the name that the cell spells, in any letter
 // case and spacing.
 func (c Cell) Keyword(names []string) (int, error) {
-	if at := slices.Index(names, c.raw); at >= 0 {
+	if at := slices.Index(names, c.value()); at >= 0 {
 		return at, nil
 	}
 	folded := Fold(c.raw)
