@@ -35,7 +35,10 @@ type parcel struct {
 	revision uint32
 	faults   Faults
 	rejects  []byte
+	fatal    error // refuses the file, rejects or not
 }
+
+var errSecondHeader = errors.New("this is another header, unlike the first: import each table as a file of its own")
 
 func (f *fileImport) refused() bool { return f.result.Faults.Rows > 0 && f.rejects == nil }
 
@@ -82,6 +85,10 @@ func (f *fileImport) parse(chunk sheet.Chunk, p *parcel) {
 			err = f.parseRow(row, p)
 		}
 		if problem, faulty := errors.AsType[*sheet.Problem](err); faulty {
+			if row.IsHeader() {
+				p.fatal = &sheet.Problem{File: problem.File, Line: row.Line, Cause: errSecondHeader}
+				break
+			}
 			p.faults.add(1, problem)
 			if f.rejects != nil {
 				p.rejects = f.log.AppendReject(p.rejects, row, problem)
@@ -114,8 +121,8 @@ func (f *fileImport) parseRow(row *sheet.Row, p *parcel) error {
 
 func (f *fileImport) write(p *parcel) error {
 	f.result.Faults.add(p.faults.Rows, p.faults.First...)
-	if f.refused() {
-		return nil // the rest is read only to count its faults
+	if p.fatal != nil || f.refused() {
+		return p.fatal // without one, the rest is read only to count its faults
 	}
 	if len(p.rejects) > 0 {
 		if _, err := f.rejects.Write(p.rejects); err != nil {
