@@ -118,6 +118,12 @@ func (a *app) changeCatalog(cmd *cobra.Command, change func(*catalog.Catalog) (c
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", tally.Table, describeTally(tally))
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "catalog revision %d\n", summary.Revision)
+	if !summary.Changed() {
+		return nil
+	}
+	if err := a.publishNames(cmd.Context()); err != nil {
+		return fmt.Errorf("the catalog was changed, but the warehouse shows the old names until the next 'sprocket backfill': %w", err)
+	}
 	return nil
 }
 

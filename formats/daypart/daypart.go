@@ -59,8 +59,7 @@ func Parse(text string) ([]Span, error) {
 type week [7]bool
 
 func parsePart(part string) (days week, hours []Span, err error) {
-	items := strings.Fields(strings.ReplaceAll(dashPattern.ReplaceAllString(part, "-"), ",", " "))
-	for _, item := range items {
+	for item := range strings.FieldsSeq(strings.ReplaceAll(dashPattern.ReplaceAllString(part, "-"), ",", " ")) {
 		switch {
 		case '0' <= item[0] && item[0] <= '9':
 			var span Span

@@ -47,12 +47,12 @@ var (
 	goalKind      = kind{parseGoal, formatGoal}
 
 	dateKind      = stringKind(parseDate)
+	keyKind       = stringKind(parseKey)
 	zoneKind      = stringKind(parseZone)
 	omitKind      = stringKind(parseOmit)
 	cuePointsKind = stringKind(parseCuePoints)
 
 	textKind         = checkedKind(maxText, func(string) error { return nil })
-	keyKind          = checkedKind(maxKey, checkKey)
 	urlKind          = checkedKind(maxText, checkURL)
 	mediaTypeKind    = checkedKind(maxText, checkMediaType)
 	frequencyCapKind = checkedKind(maxText, accepts(frequency.Parse))
@@ -236,11 +236,15 @@ func parseCuePoints(cell sheet.Cell) (string, error) {
 	return text, checkLength(text, maxText)
 }
 
-func checkKey(key string) error {
-	if strings.ContainsFunc(key, unicode.IsControl) {
-		return fmt.Errorf("%s holds a line break or another control character", sheet.Quote(key))
+func parseKey(cell sheet.Cell) (string, error) {
+	key, err := cell.Key()
+	switch {
+	case err != nil:
+		return "", err
+	case strings.ContainsFunc(key, unicode.IsControl):
+		return "", fmt.Errorf("%s holds a line break or another control character", sheet.Quote(key))
 	}
-	return nil
+	return key, checkLength(key, maxKey)
 }
 
 var originPattern = regexp.MustCompile(`^(?i:https?)://[^/?#]+`)

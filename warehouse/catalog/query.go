@@ -43,3 +43,12 @@ func among(column string, ids []int64) string {
 	list[len(list)-1] = ')'
 	return string(list)
 }
+
+// pointers returns the destinations that scan a row into values.
+func pointers[T any](values []T) []any {
+	dest := make([]any, len(values))
+	for i := range values {
+		dest[i] = &values[i]
+	}
+	return dest
+}

@@ -40,10 +40,7 @@ func (r *row) sound(columns []string) bool {
 func (t *table) eachStored(ctx context.Context, q querier, where string, args []any, visit func(*row) error) error {
 	var archived bool
 	values := make([]any, len(t.columns))
-	dest := []any{&archived}
-	for i := range values {
-		dest = append(dest, &values[i])
-	}
+	dest := append([]any{&archived}, pointers(values)...)
 	query := fmt.Sprintf("SELECT archived > 0, %s FROM %s WHERE %s", quoted(t.columnNames()...), t.name, where)
 	return eachRow(ctx, q, query, args, dest, func() error {
 		r := &row{table: t, values: make([]any, len(values)), archived: archived}

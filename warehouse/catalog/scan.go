@@ -3,17 +3,62 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
 )
 
-// scan visits every row of a table in order of id, archived ones too, with the
-// named columns as text. The slice is reused; its strings may be kept.
-func (c *Catalog) scan(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit func(id int64, cells []string) error) error {
-	var id int64
-	cells := make([]string, len(columns))
-	dest := []any{&id}
-	for i := range cells {
-		dest = append(dest, &cells[i])
+// visitor is given a row's id and some of its columns as text. The slice is
+// reused; its strings may be kept.
+type visitor func(id int64, cells []string) error
+
+// scan visits every row of a table in order of id, archived ones too. None of
+// the columns may be NULL.
+func (c *Catalog) scan(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor) error {
+	columns = append([]string{"id"}, columns...)
+	if !c.db.MySQL() {
+		return scanPacked(ctx, tx, table, columns, visit)
 	}
-	query := "SELECT " + quoted(append([]string{"id"}, columns...)...) + " FROM " + string(table) + " ORDER BY id"
-	return eachRow(ctx, tx, query, nil, dest, func() error { return visit(id, cells) })
+	var id int64
+	cells := make([]string, len(columns)-1)
+	query := fmt.Sprintf("SELECT %s FROM %s ORDER BY id", quoted(columns...), table)
+	return eachRow(ctx, tx, query, nil, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
+}
+
+const (
+	packRows  = 4096
+	separator = "\xff" // in no UTF-8 text
+)
+
+// scanPacked is scan for SQLite, whose driver spends more on handing over a
+// value than on finding it. So it has each column of many rows joined into one.
+func scanPacked(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor) error {
+	lists := make([]string, len(columns))
+	for i, column := range columns {
+		lists[i] = fmt.Sprintf("coalesce(group_concat(%s, x'%x'), '')", quoted(column), separator)
+	}
+	// A LIMIT on the rows themselves would take a subquery, which copies each.
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE id > ?1 AND id <= coalesce((SELECT id FROM %[2]s WHERE id > ?1 ORDER BY id LIMIT 1 OFFSET %d), %d)",
+		strings.Join(lists, ", "), table, packRows-1, int64(math.MaxInt64))
+	cells := make([]string, len(columns))
+	for last := int64(0); ; {
+		if err := tx.QueryRowContext(ctx, query, last).Scan(pointers(lists)...); err != nil || lists[0] == "" {
+			return err
+		}
+		for lists[0] != "" {
+			for i, list := range lists {
+				cells[i], lists[i], _ = strings.Cut(list, separator)
+			}
+			id, err := strconv.ParseInt(cells[0], 10, 64)
+			if err != nil || id <= last { // it joins rows as it meets them, but makes no promise
+				return errors.New("SQLite returned ids out of order")
+			}
+			if err := visit(id, cells[1:]); err != nil {
+				return err
+			}
+			last = id
+		}
+	}
 }

@@ -144,7 +144,7 @@ func (s *Stamper) HasCreative(id int64) bool {
 // whether it may play at all. A network that holds all three roles needs no
 // agreement and takes everything as the seller.
 func (s *Stamper) Shares(parties Parties, at time.Time) (Shares, bool) {
-	if parties.Owner == parties.Distributor && parties.Owner == parties.Seller {
+	if parties.Owner == parties.Distributor && parties.Distributor == parties.Seller {
 		return Shares{}, true
 	}
 	agreements := s.agreements[parties]

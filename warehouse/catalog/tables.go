@@ -46,7 +46,7 @@ func optional(name string, k kind, empty any) column {
 	return column{name: name, kind: k, optional: true, empty: empty}
 }
 
-func reference(name string, to Table) column { return column{name: name, kind: idKind, refers: to} }
+func network(name string) column { return column{name: name, kind: idKind, refers: Networks} }
 
 func parent(name string, to Table) column {
 	return column{name: name, kind: idKind, refers: to, partOf: true}
@@ -67,13 +67,13 @@ var tables = []*table{
 	}},
 	{name: Sites, key: 2, compared: []string{"key"}, columns: []column{
 		optional("id", idKind, nil),
-		reference("network_id", Networks),
+		network("network_id"),
 		required("key", keyKind),
 		required("name", textKind),
 	}},
 	{name: Videos, key: 2, compared: []string{"key"}, rules: []rule{cuePointsWithinVideo}, columns: []column{
 		optional("id", idKind, nil),
-		reference("network_id", Networks),
+		network("network_id"),
 		required("key", keyKind),
 		required("title", textKind),
 		optional("series", textKind, ""),
@@ -83,9 +83,9 @@ var tables = []*table{
 	}},
 	{name: Agreements, compared: partiesAndDates, rules: []rule{sharesWithinWhole, datesInOrder}, columns: []column{
 		required("id", idKind),
-		reference("owner_id", Networks),
-		reference("distributor_id", Networks),
-		reference("seller_id", Networks),
+		network("owner_id"),
+		network("distributor_id"),
+		network("seller_id"),
 		required("owner_share", shareKind),
 		required("distributor_share", shareKind),
 		optional("start", dateKind, ""),
@@ -94,7 +94,7 @@ var tables = []*table{
 	}},
 	{name: LineItems, rules: []rule{datesInOrder, goalFitsPriority}, columns: []column{
 		required("id", idKind),
-		reference("network_id", Networks),
+		network("network_id"),
 		required("advertiser", textKind),
 		optional("campaign", textKind, ""),
 		required("name", textKind),

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -19,12 +20,17 @@ type Summary struct {
 	Skipped []string
 }
 
+// Changed reports whether the write changed any row.
+func (s Summary) Changed() bool { return slices.ContainsFunc(s.Tables, Tally.changed) }
+
 // Tally counts a write's rows in one table. An archived row that is imported
 // again counts as added.
 type Tally struct {
 	Table                               Table
 	Added, Changed, Archived, Unchanged int64
 }
+
+func (t Tally) changed() bool { return t.Added+t.Changed+t.Archived > 0 }
 
 // writer is the one transaction that may change the catalog.
 type writer struct {
@@ -50,7 +56,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return err
 		}
 		for _, tally := range summary.Tables {
-			if tally.Added+tally.Changed+tally.Archived > 0 {
+			if tally.changed() {
 				summary.Revision = current + 1
 				if err := w.advance(ctx, tally.Table); err != nil {
 					return err
