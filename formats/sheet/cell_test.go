@@ -73,6 +73,7 @@ func TestDurations(t *testing.T) {
 	check(t, ',', Cell.Duration, map[string]string{
 		"30": "30s", "30s": "30s", "7.5": "7.5s", "0:30": "30s", "22:00": "22m0s", "90:00": "1h30m0s", "00:00:15.250": "15.25s",
 		"1:02:30": "1h2m30s", "1,320": "22m0s", "0:60": "!not a duration", "1:60:00": "!not a duration", "-5": "!not a duration",
+		"99999999999": "!not a duration",
 	})
 }
 

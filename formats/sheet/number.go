@@ -56,6 +56,9 @@ var clockPattern = regexp.MustCompile(`^(?:(\d{1,4}):([0-5]?\d)|(\d{1,5})):([0-5
 // Duration reads seconds, such as 30, 7.5 or 30s, or else M:SS or H:MM:SS,
 // rounded half up to a millisecond.
 func (c Cell) Duration() (time.Duration, error) {
+	if whole, ok := parseDigits(c.raw); ok && whole <= seconds.most/1000 {
+		return time.Duration(whole) * time.Second, nil
+	}
 	text, minutes := strings.TrimSpace(strings.TrimSuffix(c.value(), "s")), int64(0)
 	if clock := clockPattern.FindStringSubmatch(text); clock != nil {
 		hours, _ := parseDigits(clock[1])
