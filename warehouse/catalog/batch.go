@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"example.com/sprocket/formats/sheet"
@@ -27,6 +26,9 @@ func (b *batch) add(ctx context.Context, r *row, size int) error {
 
 func (b *batch) flush(ctx context.Context) error {
 	rows := b.rows
+	if len(rows) == 0 {
+		return nil
+	}
 	b.rows, b.bytes = b.rows[:0], 0
 	match := b.matchByID
 	if b.pass == withoutIDs {
@@ -40,27 +42,54 @@ func (b *batch) flush(ctx context.Context) error {
 		return err
 	}
 
-	var replaced []int64
-	var inserts []*row
+	var changes []change
 	for _, r := range rows {
 		identified := b.claimID(r)
 		old := stored[r.id()]
 		b.complete(r, old)
 		b.checkRules(r)
-		if !identified || !b.count(r, old) {
-			continue
-		}
-		if old != nil {
-			replaced = append(replaced, r.id())
-		}
-		if r.sound(b.table.compared) { // a placeholder must not seem to clash
-			inserts = append(inserts, r)
+		if identified && b.count(r, old) {
+			if !r.sound(b.table.compared) {
+				r = nil // its placeholders must not seem to clash with another row
+			}
+			changes = append(changes, change{old, r})
 		}
 	}
-	if err := b.w.delete(ctx, b.table, replaced); err != nil {
+	return b.apply(ctx, changes)
+}
+
+// change replaces one row with another. Either may be nil.
+type change struct{ from, to *row }
+
+func (b *batch) apply(ctx context.Context, changes []change) error {
+	var (
+		deletes []int64
+		inserts []*row
+		freed   []any
+	)
+	for _, c := range changes {
+		if c.from != nil {
+			deletes = append(deletes, c.from.id())
+		}
+		if c.to != nil {
+			inserts = append(inserts, c.to)
+		}
+		if from, to := c.from.liveKey(), c.to.liveKey(); from != to {
+			if from != "" {
+				freed = append(freed, from)
+			}
+			if to != "" {
+				b.newKeys++
+			}
+		}
+	}
+	if err := b.w.freeKeys(ctx, b.table, freed); err != nil {
 		return err
 	}
-	return b.insert(ctx, inserts)
+	if err := b.w.delete(ctx, b.table, deletes); err != nil {
+		return err
+	}
+	return b.w.insert(ctx, b.table, inserts)
 }
 
 // matchByID returns the stored rows that rows would replace.
@@ -91,9 +120,9 @@ func (b *batch) claimID(r *row) bool {
 	case !seen:
 		b.places.add(r.id(), r.place)
 	case b.pass == withoutIDs:
-		b.problems.report(r.place, "key", fmt.Errorf("%s is also on %s", sheet.Quote(r.key()), first.seenFrom(r.place)))
+		b.problems.report(r.place, "key", errRepeated(sheet.Quote(r.liveKey()), first, r.place))
 	default:
-		b.problems.report(r.place, "id", fmt.Errorf("%d is also on %s", r.id(), first.seenFrom(r.place)))
+		b.problems.report(r.place, "id", errRepeated(r.id(), first, r.place))
 	}
 	return !seen
 }
@@ -132,25 +161,4 @@ func (b *batch) count(r, old *row) bool {
 		return false
 	}
 	return true
-}
-
-// insert stores rows, parking them all if any wants a key that is taken.
-func (b *batch) insert(ctx context.Context, rows []*row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	inserted, err := b.w.insert(ctx, b.table, rows, false)
-	if err != nil || inserted == int64(len(rows)) {
-		return err
-	}
-	ids := make([]int64, len(rows))
-	for i, r := range rows {
-		ids[i] = r.id()
-	}
-	if err := b.w.delete(ctx, b.table, ids); err != nil {
-		return err
-	}
-	b.parked = true
-	_, err = b.w.insert(ctx, b.table, rows, true)
-	return err
 }

@@ -100,8 +100,12 @@ func (im *tableImport) reportOverlap(earlier, later int64) {
 		column, other = "end", later
 		at, imported = im.places.find(earlier)
 	}
-	if imported {
-		im.problems.report(at, column, fmt.Errorf("the dates overlap those of %s, which has the same owner, distributor and seller",
-			im.describe(other, at)))
+	if !imported {
+		return // not this import's doing
 	}
+	where := "in the catalog"
+	if otherPlace, ok := im.places.find(other); ok {
+		where = "on " + otherPlace.seenFrom(at)
+	}
+	im.problems.report(at, column, fmt.Errorf("the dates overlap those of agreement %d %s, which has the same owner, distributor and seller", other, where))
 }

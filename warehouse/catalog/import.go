@@ -27,9 +27,6 @@ func (c *Catalog) Import(ctx context.Context, paths ...string) (Summary, error) 
 		return Summary{}, err
 	}
 	summary, err := c.write(ctx, func(w *writer) (tallies []Tally, err error) {
-		if err := w.growCache(ctx); err != nil {
-			return nil, err
-		}
 		problems := &InvalidError{counts: map[[2]string]int{}}
 		imports := map[Table]*tableImport{}
 		for _, t := range tables {
@@ -60,9 +57,10 @@ type tableImport struct {
 	tally    Tally
 
 	places     places
-	unreadable bool           // a file may hold ids that places lacks
-	lastStored int64          // the highest id before the import
-	parked     bool           // see [writer.insert]
+	unreadable bool  // a file may hold ids that places lacks
+	lastStored int64 // the highest id before the import
+	newKeys    int64 // rows stored with a key that is not yet entered as theirs
+	keysClash  bool
 	standings  map[int64]bool // for the ids referred to that exist, whether live
 }
 
@@ -83,13 +81,19 @@ func (im *tableImport) run(ctx context.Context, files []*file) error {
 			again = append(again, f)
 		}
 	}
-	if err := im.settleKeys(ctx); err != nil {
+	if err := im.enterKeys(ctx); err != nil {
 		return err
 	}
 	for _, f := range again {
 		if _, err := im.read(ctx, f, withoutIDs); err != nil {
 			return err
 		}
+	}
+	if err := im.enterKeys(ctx); err != nil {
+		return err
+	}
+	if im.keysClash {
+		return im.reportKeyClashes(ctx)
 	}
 	if im.table.name == Agreements {
 		return im.checkOverlaps(ctx)

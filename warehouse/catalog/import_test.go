@@ -97,7 +97,7 @@ func TestEveryProblemIsReportedOnce(t *testing.T) {
 			"videos.csv, line 2, column title: a value is needed",
 			`videos.csv, line 2, column key: "taken" is also the key of video 1 in the catalog`,
 			"videos.csv, line 3, column network_id: there is no network 9",
-			`videos.csv, line 4, column key: "twice" is also the key of video 3, on line 3`,
+			`videos.csv, line 4, column key: "twice" is also on line 3`,
 			"videos.csv, line 5, column key: a value is needed",
 			"videos.csv, line 6, column key: a value is needed",
 			"videos.csv, line 7, column key: a value is needed",
@@ -188,7 +188,7 @@ func TestImportsFollowAModel(t *testing.T) {
 			}
 			stored := map[int64]string{}
 			require.NoError(t, tables[2].eachStored(t.Context(), c.db, "archived = 0", nil, func(r *row) error {
-				stored[r.id()] = r.key()
+				stored[r.id()] = r.liveKey()
 				return nil
 			}))
 			require.Equal(t, keys, stored)

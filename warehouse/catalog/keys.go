@@ -3,43 +3,40 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"example.com/sprocket/formats/sheet"
 )
 
+func (t *table) keyTable() string { return t.name.stem() + "_keys" }
+
 // matchByKey gives each row the id of the live row with its key, or else a new
 // one, and returns the stored rows that they would replace.
 func (b *batch) matchByKey(ctx context.Context, rows []*row) (map[int64]*row, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
 	keys := make([]any, len(rows))
 	for i, r := range rows {
 		keys[i] = r.values[b.table.key]
 	}
-	stored, ids := map[int64]*row{}, make(map[string]int64, len(rows))
-	err := b.table.eachStored(ctx, b.w, "`key` IN ("+repeated("?", len(keys))+") AND archived <= 0", keys, func(old *row) error {
-		stored[old.id()], ids[old.key()] = old, old.id()
+	stored, ids := map[int64]*row{}, map[string]int64{}
+	holders := fmt.Sprintf("id IN (SELECT id FROM %s WHERE `key` IN (%s))", b.table.keyTable(), repeated("?", len(keys)))
+	err := b.table.eachStored(ctx, b.w, holders, keys, func(old *row) error {
+		stored[old.id()], ids[old.liveKey()] = old, old.id()
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	var fresh []string
+	var fresh []*row
 	for _, r := range rows {
-		if _, known := ids[r.key()]; !known {
-			ids[r.key()], fresh = 0, append(fresh, r.key())
+		if id, ok := ids[r.liveKey()]; ok {
+			r.values[0] = id
+		} else {
+			fresh = append(fresh, r)
 		}
 	}
 	given, err := b.w.giveIDs(ctx, b.table, len(fresh))
 	for i, id := range given {
-		ids[fresh[i]] = id
-	}
-	for _, r := range rows {
-		r.values[0] = ids[r.key()]
-		if r.isFaulty(b.table.key) {
-			r.faulty |= 1
-		}
+		fresh[i].values[0] = id
 	}
 	return stored, err
 }
@@ -73,39 +70,48 @@ func (w *writer) giveIDs(ctx context.Context, t *table, n int) (ids []int64, err
 	return ids, err
 }
 
-// settleKeys makes parked rows live, or reports those whose keys are still taken.
-func (im *tableImport) settleKeys(ctx context.Context) error {
-	if !im.parked {
-		return nil
-	}
-	var (
-		id       int64
-		key      string
-		holder   int64
-		clashing bool
-	)
-	// A key's holder is the live row with it, or else the parked one with the lowest id.
-	query := fmt.Sprintf("SELECT id, `key`, (SELECT b.id FROM %[1]s b WHERE b.`key` = a.`key` AND b.archived <= 0"+
-		" ORDER BY b.archived DESC LIMIT 1) FROM %[1]s a WHERE revision = ? AND archived < 0", im.table.name)
-	err := eachRow(ctx, im.w, query, []any{im.w.revision}, []any{&id, &key, &holder}, func() error {
-		if holder != id {
-			clashing = true
-			at, _ := im.places.find(id)
-			im.problems.report(at, "key", fmt.Errorf("%s is also the key of %s", sheet.Quote(key), im.describe(holder, at)))
+// freeKeys lets other rows take keys.
+func (w *writer) freeKeys(ctx context.Context, t *table, keys []any) error {
+	for some := range slices.Chunk(keys, batchRows) {
+		if _, err := w.exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE `key` IN (%s)", t.keyTable(), repeated("?", len(some))), some...); err != nil {
+			return err
 		}
-		return nil
-	})
-	if err != nil || clashing {
-		return err
 	}
-	_, err = im.w.exec(ctx, fmt.Sprintf("UPDATE %s SET archived = 0 WHERE revision = ? AND archived < 0", im.table.name), im.w.revision)
+	return nil
+}
+
+// enterKeys gives each key that is free to the row that now has it, or to the
+// first by id if several do.
+func (im *tableImport) enterKeys(ctx context.Context) error {
+	if im.newKeys == 0 {
+		return nil
+	}
+	verb := "INSERT OR IGNORE"
+	if im.w.mysql {
+		verb = "INSERT IGNORE"
+	}
+	entered, err := im.w.exec(ctx, fmt.Sprintf("%s INTO %s (`key`, id) SELECT `key`, id FROM %s WHERE revision = ? ORDER BY `key`, id",
+		verb, im.table.keyTable(), im.table.name), im.w.revision)
+	im.keysClash = im.keysClash || entered < im.newKeys
+	im.newKeys = 0
 	return err
 }
 
-// describe names a row, with its place if it is part of the import.
-func (im *tableImport) describe(id int64, from place) string {
-	if at, ok := im.places.find(id); ok {
-		return fmt.Sprintf("%s %d, on %s", im.table.name.noun(), id, at.seenFrom(from))
-	}
-	return fmt.Sprintf("%s %d in the catalog", im.table.name.noun(), id)
+// reportKeyClashes reports the imported rows whose keys are entered as another's.
+func (im *tableImport) reportKeyClashes(ctx context.Context) error {
+	var (
+		id, holder int64
+		key        string
+	)
+	query := fmt.Sprintf("SELECT r.id, k.id, k.`key` FROM %s r JOIN %s k ON k.`key` = r.`key` WHERE r.revision = ? AND k.id <> r.id",
+		im.table.name, im.table.keyTable())
+	return eachRow(ctx, im.w, query, []any{im.w.revision}, []any{&id, &holder, &key}, func() error {
+		at, _ := im.places.find(id)
+		if first, imported := im.places.find(holder); imported {
+			im.problems.report(at, "key", errRepeated(sheet.Quote(key), first, at))
+		} else {
+			im.problems.report(at, "key", fmt.Errorf("%s is also the key of %s %d in the catalog", sheet.Quote(key), im.table.name.noun(), holder))
+		}
+		return nil
+	})
 }

@@ -19,6 +19,11 @@ func (p place) seenFrom(other place) string {
 	return fmt.Sprintf("line %d of %s", p.line, p.file.path)
 }
 
+// errRepeated is the problem, at again, of a value that must be unique.
+func errRepeated(value any, first, again place) error {
+	return fmt.Errorf("%v is also on %s", value, first.seenFrom(again))
+}
+
 // places remembers where each id of a table stands. Ids that count up line by
 // line, as those of large files mostly do, take no room.
 type places struct {

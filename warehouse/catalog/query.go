@@ -52,3 +52,5 @@ func pointers[T any](values []T) []any {
 	}
 	return dest
 }
+
+func repeated(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }

@@ -22,6 +22,9 @@ func (c *Catalog) Remove(ctx context.Context, name Table, ids ...int64) (Summary
 		if err := w.checkRemoval(ctx, tables[at], ids); err != nil {
 			return nil, fmt.Errorf("nothing was removed: %w", err)
 		}
+		if err := w.freeKeysOf(ctx, tables[at], ids); err != nil {
+			return nil, err
+		}
 		tallies, err := w.archive(ctx, name, among("id", ids))
 		if err != nil {
 			return nil, err
@@ -58,6 +61,20 @@ func (w *writer) checkRemoval(ctx context.Context, t *table, ids []int64) error 
 		}
 	}
 	return errors.Join(faults...)
+}
+
+func (w *writer) freeKeysOf(ctx context.Context, t *table, ids []int64) error {
+	var keys []any
+	err := t.eachStored(ctx, w, among("id", ids), nil, func(r *row) error {
+		if key := r.liveKey(); key != "" {
+			keys = append(keys, key)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.freeKeys(ctx, t, keys)
 }
 
 // archive archives the live rows that meet a condition, and then their parts.

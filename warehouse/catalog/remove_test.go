@@ -45,6 +45,7 @@ func TestRemovalFreesTheKey(t *testing.T) {
 		c.load(files{"videos.csv": videosHeader + "1,1,a,First\n"})
 		c.remove(Videos, 1)
 		c.load(files{"videos.csv": videosHeader + "2,1,a,Second\n"})
+		c.remove(Videos, 1) // frees nothing a second time
 		assert.Equal(t, []Name{{ID: 1, Key: "a", Name: "First"}, {ID: 2, Key: "a", Name: "Second"}}, c.names(Videos))
 		assert.Equal(t, []string{`videos.csv, line 2, column key: "a" is also the key of video 2 in the catalog`},
 			c.refuse(files{"videos.csv": videosHeader + "1,1,a,First\n"}))

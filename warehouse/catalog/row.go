@@ -19,7 +19,13 @@ type row struct {
 
 func (r *row) id() int64 { return r.values[0].(int64) }
 
-func (r *row) key() string { return r.values[r.table.key].(string) }
+// liveKey returns the key that the row holds, or "" if it holds none or is nil.
+func (r *row) liveKey() string {
+	if r == nil || r.archived || r.table.key == 0 {
+		return ""
+	}
+	return r.values[r.table.key].(string)
+}
 
 // number returns a column's value, or 0 if it is empty.
 func (r *row) number(column string) int64 {
@@ -41,7 +47,7 @@ func (t *table) eachStored(ctx context.Context, q querier, where string, args []
 	var archived bool
 	values := make([]any, len(t.columns))
 	dest := append([]any{&archived}, pointers(values)...)
-	query := fmt.Sprintf("SELECT archived > 0, %s FROM %s WHERE %s", quoted(t.columnNames()...), t.name, where)
+	query := fmt.Sprintf("SELECT archived <> 0, %s FROM %s WHERE %s", quoted(t.columnNames()...), t.name, where)
 	return eachRow(ctx, q, query, args, dest, func() error {
 		r := &row{table: t, values: make([]any, len(values)), archived: archived}
 		for i, value := range values {

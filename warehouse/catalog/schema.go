@@ -6,7 +6,7 @@ import (
 	"example.com/sprocket/internal/sqldb"
 )
 
-// Every table has, beside the columns of its file:
+// schema returns the migrations. Every table has, beside the columns of its file:
 //
 //	revision  that of the last write to change the row
 //	archived  0 if the row is live, else the revision that archived it
@@ -19,10 +19,21 @@ import (
 //
 // Ids given to rows that came without one start past nine billion: clear of the
 // ids that a user is likely to import next, yet short enough for a spreadsheet.
-var schema = sqldb.Schema{Name: "catalog", Migrations: []string{firstMigration()}}
+//
+// The keys of live rows have tables of their own in place of indexes, so that an
+// import can add them last and in order. Keys then change hands freely, and
+// millions of random ones do not thrash the database's cache.
+func schema(source sqldb.Source) sqldb.Schema {
+	clustered := "WITHOUT ROWID"
+	if source.DSN != "" {
+		clustered = "{table}"
+	}
+	// Both databases quote names with the mark that would end a Go raw string.
+	spelling := strings.NewReplacer(`"`, "`", "{clustered}", clustered)
+	return sqldb.Schema{Name: "catalog", Migrations: []string{spelling.Replace(firstMigration)}}
+}
 
-func firstMigration() string {
-	return strings.ReplaceAll(`
+const firstMigration = `
 CREATE TABLE IF NOT EXISTS catalog_state (
 	id {id}, revision BIGINT NOT NULL, last_given_id BIGINT NOT NULL, viewer_key {blob}, identity {key}) {table};
 INSERT INTO catalog_state (id, revision, last_given_id)
@@ -38,13 +49,16 @@ CREATE TABLE IF NOT EXISTS networks (
 CREATE TABLE IF NOT EXISTS sites (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
 	network_id BIGINT NOT NULL, "key" {key} NOT NULL, name {text} NOT NULL,
-	UNIQUE (revision, id), UNIQUE ("key", archived)) {table};
+	UNIQUE (revision, id)) {table};
 
 CREATE TABLE IF NOT EXISTS videos (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
 	network_id BIGINT NOT NULL, "key" {key} NOT NULL, title {text} NOT NULL, series {text} NOT NULL, genre {text} NOT NULL,
 	duration BIGINT, cue_points {text} NOT NULL,
-	UNIQUE (revision, id), UNIQUE ("key", archived)) {table};
+	UNIQUE (revision, id)) {table};
+
+CREATE TABLE IF NOT EXISTS site_keys ("key" {key} NOT NULL PRIMARY KEY, id BIGINT NOT NULL) {clustered};
+CREATE TABLE IF NOT EXISTS video_keys ("key" {key} NOT NULL PRIMARY KEY, id BIGINT NOT NULL) {clustered};
 
 CREATE TABLE IF NOT EXISTS agreements (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
@@ -77,5 +91,4 @@ CREATE TABLE IF NOT EXISTS trackers (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
 	creative_id BIGINT NOT NULL, event {text} NOT NULL, url {text} NOT NULL,
 	UNIQUE (revision, id), UNIQUE (creative_id, id)) {table};
-`, `"`, "`") // both databases quote names with the mark that ends a Go raw string
-}
+`

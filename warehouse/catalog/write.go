@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // Summary is what a write did.
@@ -82,10 +81,7 @@ func (w *writer) advance(ctx context.Context, table Table) error {
 
 // exec runs a statement and returns how many rows it matched.
 func (w *writer) exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	return rowsAffected(w.ExecContext(ctx, statement, args...))
-}
-
-func rowsAffected(result sql.Result, err error) (int64, error) {
+	result, err := w.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return 0, err
 	}
@@ -101,52 +97,30 @@ func (w *writer) delete(ctx context.Context, t *table, ids []int64) error {
 	return err
 }
 
-// insert inserts rows whose ids are free, and returns how many it did. It leaves
-// out any whose key is taken, unless it is told to park them all.
-//
-// A parked row has minus its id for "archived", which sets its key apart from
-// every other until the import knows whether the holder gives it up.
-func (w *writer) insert(ctx context.Context, t *table, rows []*row, park bool) (int64, error) {
-	args := make([]any, 0, len(rows)*(len(t.columns)+1))
+// insert inserts live rows whose ids are free.
+func (w *writer) insert(ctx context.Context, t *table, rows []*row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	args := make([]any, 0, len(rows)*len(t.columns))
 	for _, r := range rows {
-		var archived int64
-		if park {
-			archived = -r.id()
-		}
-		args = append(append(args, archived), r.values...)
+		args = append(args, r.values...)
 	}
-	verb := "INSERT"
-	switch {
-	case park || t.key == 0:
-	case w.mysql:
-		verb = "INSERT IGNORE"
-	default:
-		verb = "INSERT OR IGNORE"
-	}
-	tuple := fmt.Sprintf("(%d, %s)", w.revision, repeated("?", len(t.columns)+1))
-	statement := fmt.Sprintf("%s INTO %s (revision, archived, %s) VALUES %s", verb, t.name, quoted(t.columnNames()...), repeated(tuple, len(rows)))
+	tuple := fmt.Sprintf("(%d, 0, %s)", w.revision, repeated("?", len(t.columns)))
+	statement := fmt.Sprintf("INSERT INTO %s (revision, archived, %s) VALUES %s", t.name, quoted(t.columnNames()...), repeated(tuple, len(rows)))
 	if len(rows) < batchRows {
-		return w.exec(ctx, statement, args...)
+		_, err := w.exec(ctx, statement, args...)
+		return err
 	}
 	// Parsing a full batch's statement costs more than running it. The
 	// transaction closes what it has prepared.
 	if w.prepared[statement] == nil {
 		prepared, err := w.PrepareContext(ctx, statement)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		w.prepared[statement] = prepared
 	}
-	return rowsAffected(w.prepared[statement].ExecContext(ctx, args...))
-}
-
-func repeated(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }
-
-// growCache lets SQLite keep 256 MB of pages, if it comes to need them. With
-// its usual 2 MB, keys in no order cost a write and a read each.
-func (w *writer) growCache(ctx context.Context) (err error) {
-	if !w.mysql {
-		_, err = w.ExecContext(ctx, `PRAGMA cache_size = -256000`)
-	}
+	_, err := w.prepared[statement].ExecContext(ctx, args...)
 	return err
 }
