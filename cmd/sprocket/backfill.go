@@ -57,6 +57,7 @@ func backfillCommand(app *app) *cobra.Command {
 }
 
 func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptions) error {
+	progress := newProgress(os.Stderr)
 	pipeline, err := a.pipeline(ctx)
 	if err != nil {
 		return err
@@ -70,7 +71,6 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 		return printDryRun(ctx, out, options.format, pipeline, request)
 	}
 
-	progress := newProgress(os.Stderr)
 	request.Progress = progress.show
 	report, err := pipeline.Run(ctx, request)
 	progress.clear()

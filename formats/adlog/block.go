@@ -7,7 +7,6 @@ import (
 	"iter"
 
 	"example.com/sprocket/formats/ad"
-	"example.com/sprocket/formats/adlog/adlogpb"
 	"example.com/sprocket/formats/frame"
 )
 
@@ -18,11 +17,24 @@ const invalidBit = 0x80
 
 // Block is a decoded block whose columns have been checked.
 type Block struct {
-	columns adlogpb.Block
+	columns
 }
 
 // Hour returns the request hour of every record in the block.
-func (b *Block) Hour() Hour { return Hour(b.columns.Hour) }
+func (b *Block) Hour() Hour { return Hour(b.message.Hour) }
+
+// Transactions yields the ids in the block. One may occur more than once.
+func (b *Block) Transactions() iter.Seq2[int, TransactionID] {
+	return func(yield func(int, TransactionID) bool) {
+		ids := b.message.Ids
+		for i, length := range b.idLength {
+			if !yield(i, ids[:length]) {
+				return
+			}
+			ids = ids[length:]
+		}
+	}
+}
 
 // Placement is the records of one request, or one ad, that describe it alike.
 type Placement struct {
@@ -30,8 +42,8 @@ type Placement struct {
 	Context     Context
 	Ad          Ad
 	Position    uint16
-	// Continues is set if the placement before was of the same transaction.
-	Continues bool
+	// TransactionIndex is its transaction's place among [Block.Transactions].
+	TransactionIndex int
 
 	codes  []byte
 	delays []int64
@@ -48,29 +60,20 @@ func (p *Placement) Event(i int) (event ad.Event, delay Millis, invalid bool) {
 // Placements yields the block's records in groups. Each is good until the next.
 func (b *Block) Placements() iter.Seq[*Placement] {
 	return func(yield func(*Placement) bool) {
-		c := &b.columns
 		var p Placement
-		var idAt, placementAt, adAt, eventAt int
-		requestTime := b.Hour().Start()
-		for t, placements := range c.PlacementCount {
-			p.Transaction = c.Ids[idAt : idAt+int(c.IdLength[t])]
-			idAt += len(p.Transaction)
-			requestTime += Millis(c.RequestTimeStep[t])
-			p.Context = Context{
-				RequestTime: requestTime, Site: c.Site[t], Video: c.Video[t], Owner: c.Owner[t], Distributor: c.Distributor[t],
-				Viewer: c.Viewer[t], Revision: c.Revision[t],
-				Country: ad.Country(c.Country[t]), Slot: ad.Slot(c.Slot[t]), Device: ad.Device(c.Device[t]),
-			}
-			for i := range placements {
-				p.Continues, p.Position, p.Ad = i > 0, uint16(c.Position[placementAt]), Ad{}
-				if p.Position > 0 {
-					p.Ad.LineItem, p.Ad.Creative, p.Ad.Seller = c.LineItem[adAt], c.Creative[adAt], c.Seller[adAt]
-					p.Ad.Model, p.Ad.Price = ad.PriceModel(c.PriceModel[adAt]), ad.Micros(c.Price[adAt])
-					p.Ad.OwnerShare, p.Ad.DistributorShare = ad.Share(c.OwnerShare[adAt]), ad.Share(c.DistributorShare[adAt])
+		var placementAt, adAt, eventAt int64
+		for t, id := range b.Transactions() {
+			p.TransactionIndex, p.Transaction = t, id
+			b.readContext(&p.Context, t)
+			for range b.placementCount[t] {
+				if p.Position = uint16(b.position[placementAt]); p.Position == 0 {
+					p.Ad = Ad{}
+				} else {
+					b.readAd(&p.Ad, adAt)
 					adAt++
 				}
-				eventEnd := eventAt + int(c.EventCount[placementAt])
-				p.codes, p.delays = c.Event[eventAt:eventEnd], c.Delay[eventAt:eventEnd]
+				eventEnd := eventAt + b.eventCount[placementAt]
+				p.codes, p.delays = b.message.Event[eventAt:eventEnd], b.delay[eventAt:eventEnd]
 				placementAt, eventAt = placementAt+1, eventEnd
 				if !yield(&p) {
 					return
@@ -78,6 +81,19 @@ func (b *Block) Placements() iter.Seq[*Placement] {
 			}
 		}
 	}
+}
+
+func (b *Block) readContext(c *Context, row int) {
+	c.RequestTime = b.Hour().Start() + Millis(b.requestTime[row])
+	c.Site, c.Video, c.Owner, c.Distributor = b.site[row], b.video[row], b.owner[row], b.distributor[row]
+	c.Viewer, c.Revision = uint64(b.viewer[row]), uint32(b.revision[row])
+	c.Country, c.Slot, c.Device = ad.Country(b.country[row]), ad.Slot(b.slot[row]), ad.Device(b.device[row])
+}
+
+func (b *Block) readAd(a *Ad, row int64) {
+	a.LineItem, a.Creative, a.Seller = b.lineItem[row], b.creative[row], b.seller[row]
+	a.Model, a.Price = ad.PriceModel(b.priceModel[row]), ad.Micros(b.price[row])
+	a.OwnerShare, a.DistributorShare = ad.Share(b.ownerShare[row]), ad.Share(b.distributorShare[row])
 }
 
 // Records yields the block's records. Each is good until the next.

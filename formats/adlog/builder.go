@@ -2,12 +2,9 @@ package adlog
 
 import (
 	"bytes"
-	"slices"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
-
-	"example.com/sprocket/formats/adlog/adlogpb"
 )
 
 // A block is full at this many records, or bytes of transaction ids.
@@ -132,6 +129,11 @@ func (b *Builder) Counts() Counts {
 // Full reports whether the block should be sealed before more is added.
 func (b *Builder) Full() bool { return len(b.events) >= blockRecords || len(b.ids) >= blockIDBytes }
 
+func (b *Builder) reset() {
+	clear(b.recent)
+	*b = Builder{ids: b.ids[:0], transactions: b.transactions[:0], placements: b.placements[:0], events: b.events[:0], recent: b.recent}
+}
+
 // Memory returns the bytes that the builder holds.
 func (b *Builder) Memory() int {
 	return cap(b.ids) + bytesOf(b.transactions) + bytesOf(b.placements) + bytesOf(b.events) + bytesOf(b.recent)
@@ -140,73 +142,4 @@ func (b *Builder) Memory() int {
 func bytesOf[T any](s []T) int {
 	var element T
 	return cap(s) * int(unsafe.Sizeof(element))
-}
-
-// Encoder seals blocks, reusing its buffers. The zero value is ready to use.
-type Encoder struct {
-	columns        adlogpb.Block
-	payload, frame []byte
-}
-
-// Seal empties a builder that holds records and returns them as a framed
-// block, which is good until the next call.
-func (e *Encoder) Seal(b *Builder) ([]byte, error) {
-	e.columns.ResetVT()
-	b.layOut(&e.columns)
-	clear(b.recent)
-	*b = Builder{ids: b.ids[:0], transactions: b.transactions[:0], placements: b.placements[:0], events: b.events[:0], recent: b.recent}
-
-	size := e.columns.SizeVT()
-	e.payload = slices.Grow(e.payload[:0], size)[:size]
-	if _, err := e.columns.MarshalToSizedBufferVT(e.payload); err != nil {
-		return nil, err
-	}
-	e.frame = format.Append(e.frame[:0], e.payload)
-	return e.frame, nil
-}
-
-func (b *Builder) layOut(c *adlogpb.Block) {
-	hour := b.transactions[0].context.RequestTime.Hour()
-	c.Hour, c.Ids = int64(hour), append(c.Ids, b.ids...)
-	previous := hour.Start()
-	for i := range b.transactions {
-		t := &b.transactions[i]
-		c.IdLength = append(c.IdLength, t.idEnd-t.idStart)
-		c.RequestTimeStep = append(c.RequestTimeStep, int32(t.context.RequestTime-previous))
-		previous = t.context.RequestTime
-		c.Site = append(c.Site, t.context.Site)
-		c.Video = append(c.Video, t.context.Video)
-		c.Owner = append(c.Owner, t.context.Owner)
-		c.Distributor = append(c.Distributor, t.context.Distributor)
-		c.Viewer = append(c.Viewer, t.context.Viewer)
-		c.Revision = append(c.Revision, t.context.Revision)
-		c.Country = append(c.Country, uint32(t.context.Country))
-		c.Slot = append(c.Slot, uint8(t.context.Slot))
-		c.Device = append(c.Device, uint8(t.context.Device))
-
-		before := len(c.Position)
-		for at := t.lastPlacement; at != 0; at = b.placements[at-1].previous {
-			b.layOutPlacement(c, &b.placements[at-1], t.context.RequestTime)
-		}
-		c.PlacementCount = append(c.PlacementCount, uint32(len(c.Position)-before))
-	}
-}
-
-func (b *Builder) layOutPlacement(c *adlogpb.Block, p *builtPlacement, requestTime Millis) {
-	c.Position = append(c.Position, uint32(p.position))
-	if p.position > 0 {
-		c.LineItem = append(c.LineItem, p.ad.LineItem)
-		c.Creative = append(c.Creative, p.ad.Creative)
-		c.Seller = append(c.Seller, p.ad.Seller)
-		c.PriceModel = append(c.PriceModel, uint8(p.ad.Model))
-		c.Price = append(c.Price, int64(p.ad.Price))
-		c.OwnerShare = append(c.OwnerShare, uint32(p.ad.OwnerShare))
-		c.DistributorShare = append(c.DistributorShare, uint32(p.ad.DistributorShare))
-	}
-	before := len(c.Event)
-	for at := p.firstEvent; at != 0; at = b.events[at-1].next {
-		c.Event = append(c.Event, b.events[at-1].code)
-		c.Delay = append(c.Delay, int64(b.events[at-1].time-requestTime))
-	}
-	c.EventCount = append(c.EventCount, uint32(len(c.Event)-before))
 }

@@ -6,7 +6,7 @@
 // facts know their quarter of the hour, so any zone's day can be cut from them.
 // Neither shards nor zones are baked in: changing them redoes no hour.
 //
-// A section is frames of requests, then frames of ads; see factspb/facts.proto.
+// A section is frames of requests, then frames of ads. Each frame holds a block.
 package facts
 
 import (

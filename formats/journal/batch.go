@@ -108,16 +108,13 @@ func (b *Batch) upload(ctx context.Context, files store.Store, key string, block
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	w, err := files.Create(ctx, key)
-	if err != nil {
-		return err
-	}
-	defer w.Discard()
-	buffer := make([]byte, 256<<10)
-	for _, block := range blocks {
-		if _, err := io.CopyBuffer(w, io.NewSectionReader(b.spill, block.offset, block.size), buffer); err != nil {
-			return err
+	return store.Write(ctx, files, key, func(w io.Writer) error {
+		buffer := make([]byte, 64<<10)
+		for _, block := range blocks {
+			if _, err := io.CopyBuffer(w, io.NewSectionReader(b.spill, block.offset, block.size), buffer); err != nil {
+				return err
+			}
 		}
-	}
-	return w.Commit()
+		return nil
+	})
 }

@@ -1,6 +1,6 @@
 // Package table defines the warehouse's Parquet files, and writes and checks them.
 //
-// No column is nullable, which halves the cost of writing. What a network may
+// Columns are not nullable, which halves the cost of writing. What a network may
 // not see is stored as 0, as empty text or as [OmittedVideo], and the views
 // show it as NULL.
 package table
@@ -66,8 +66,9 @@ type Timestamp int64
 
 // Transaction is what log-level rows say of their request.
 type Transaction struct {
-	// The id is UUID where Text is empty: half the size of its spelling.
-	UUID        uuid.UUID `parquet:"transaction_uuid,snappy"`
+	// The id is UUID where Text is empty, at half the size of its spelling. The
+	// zero UUID may be written as NULL.
+	UUID        uuid.UUID `parquet:"transaction_uuid,optional"`
 	Text        []byte    `parquet:"transaction_text,string,snappy"`
 	RequestTime Timestamp `parquet:"request_time,timestamp(microsecond)"`
 	UTCDate     Date      `parquet:"utc_date,date"`
@@ -76,7 +77,7 @@ type Transaction struct {
 	Site        int64     `parquet:"site_id"`
 	Video       int64     `parquet:"video_id"`
 	Audience
-	Viewer uint64 `parquet:"viewer_hash,plain,snappy"`
+	Viewer uint64 `parquet:"viewer_hash"`
 }
 
 // Audience is when in a video, where and on what an ad was to be seen.

@@ -52,17 +52,25 @@ type Info struct {
 	Written time.Time
 }
 
-// Put stores data under a new key.
-func Put(ctx context.Context, s Store, key string, data []byte) error {
+// Write stores what a function writes under a new key, or nothing if it fails.
+func Write(ctx context.Context, s Store, key string, write func(io.Writer) error) error {
 	w, err := s.Create(ctx, key)
 	if err != nil {
 		return err
 	}
 	defer w.Discard()
-	if _, err := w.Write(data); err != nil {
+	if err := write(w); err != nil {
 		return err
 	}
 	return w.Commit()
+}
+
+// Put stores data under a new key.
+func Put(ctx context.Context, s Store, key string, data []byte) error {
+	return Write(ctx, s, key, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }
 
 // Get returns a whole file.

@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -88,7 +89,14 @@ func (b *batch) add(id adlog.TransactionID, e *entry) {
 	b.idOffsets = append(b.idOffsets, int32(len(b.ids)))
 }
 
-func (b *batch) id(row int) adlog.TransactionID { return b.ids[b.idOffsets[row]:b.idOffsets[row+1]] }
+// transactions yields each row's id.
+func (b *batch) transactions() iter.Seq2[int, adlog.TransactionID] {
+	return func(yield func(int, adlog.TransactionID) bool) {
+		for i := 0; i < len(b.entries) && yield(i, b.ids[b.idOffsets[i]:b.idOffsets[i+1]]); {
+			i++
+		}
+	}
+}
 
 func (b *batch) write(stream *ipc.Writer) error {
 	if b.buffers == nil {

@@ -2,7 +2,6 @@ package mapreduce
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 	"math/bits"
 	"slices"
@@ -15,52 +14,11 @@ import (
 	"example.com/sprocket/formats/table"
 )
 
-// entry is a request, or an ad, with its events pivoted into a set.
-type entry struct {
-	// context and ad come from the record that describes the entry.
-	context adlog.Context
-	ad      adlog.Ad
-	// time and event are that record's, to rank it against others.
-	time  adlog.Millis
-	event ad.Event
-
-	position uint16
-	counted  ad.EventSet
-	next     link // the transaction's next entry
-}
-
-// link is an index plus one, so that zero ends a list.
-type link uint32
-
-// outranks reports whether e's record, and not other's, describes their request
-// or ad. It is a total order, so the result is the same in whatever order
-// records, or combined entries, meet.
-func (e *entry) outranks(other *entry) bool {
-	switch {
-	case e.context.Revision != other.context.Revision:
-		return e.context.Revision < other.context.Revision
-	case e.time != other.time:
-		return e.time < other.time
-	case e.event != other.event:
-		return e.event < other.event
-	}
-	a, b := &e.context, &other.context
-	x, y := &e.ad, &other.ad
-	return cmp.Or(
-		cmp.Compare(a.RequestTime, b.RequestTime), cmp.Compare(a.Site, b.Site), cmp.Compare(a.Video, b.Video),
-		cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Distributor, b.Distributor),
-		cmp.Compare(a.Slot, b.Slot), cmp.Compare(a.Country, b.Country), cmp.Compare(a.Device, b.Device),
-		cmp.Compare(x.LineItem, y.LineItem), cmp.Compare(x.Creative, y.Creative), cmp.Compare(x.Seller, y.Seller),
-		cmp.Compare(x.Model, y.Model), cmp.Compare(x.Price, y.Price),
-		cmp.Compare(x.OwnerShare, y.OwnerShare), cmp.Compare(x.DistributorShare, y.DistributorShare),
-		cmp.Compare(a.Viewer, b.Viewer), // last, as it depends on the installation's key
-	) < 0
-}
-
 type transaction struct {
 	hash           uint64 // of the id
 	idStart, idEnd uint32
 	first          link
+	counted        ad.EventSet // for any of its entries
 }
 
 // slot is a place in the hash table. Part of the hash is kept in it, so that a
@@ -75,10 +33,13 @@ type slot struct {
 type combiner struct {
 	ids          []byte
 	transactions []transaction // in order of first sight
-	entries      []entry
+	entries      entryList
 	slots        []slot
 	// fates lacks Counted, which is not known until all records have met.
 	fates table.Fates
+
+	hashes  []uint64
+	touched uint32 // keeps the compiler from dropping the reads of hashAll
 }
 
 // memoryFor returns the most that a combiner needs for some blocks.
@@ -87,16 +48,10 @@ func memoryFor(counts adlog.Counts) int64 {
 	return counts.Placements*int64(perPlacement) + counts.IDBytes
 }
 
-// reset empties the combiner and makes room for some blocks.
+// reset empties the combiner for some blocks.
 func (c *combiner) reset(counts adlog.Counts) {
-	placements := int(counts.Placements)
-	*c = combiner{
-		ids:          slices.Grow(c.ids[:0], int(counts.IDBytes)),
-		transactions: slices.Grow(c.transactions[:0], placements),
-		entries:      slices.Grow(c.entries[:0], placements),
-		slots:        c.slots,
-	}
-	c.index(placements / 4) // a guess: most transactions have several
+	c.ids, c.transactions, c.entries.last, c.fates = c.ids[:0], c.transactions[:0], 0, table.Fates{}
+	c.index(int(counts.Placements / 8)) // a guess: most transactions have several
 }
 
 // index rebuilds the hash table with room for a number of transactions.
@@ -117,18 +72,19 @@ func (c *combiner) find(id adlog.TransactionID, hash uint64) *slot {
 	mask := uint64(len(c.slots) - 1)
 	for at := hash; ; at++ {
 		s := &c.slots[at&mask]
-		if s.transaction == 0 || s.tag == uint32(hash>>16) && bytes.Equal(c.id(&c.transactions[s.transaction-1]), id) {
+		if s.transaction == 0 || s.tag == uint32(hash>>16) && bytes.Equal(c.id(c.transaction(s.transaction)), id) {
 			return s
 		}
 	}
 }
 
-// transaction returns the transaction with an id, which is good until the next call.
-func (c *combiner) transaction(id adlog.TransactionID) *transaction {
+func (c *combiner) transaction(n link) *transaction { return &c.transactions[n-1] }
+
+// intern returns the transaction with an id and its hash, adding it if it is new.
+func (c *combiner) intern(id adlog.TransactionID, hash uint64) link {
 	if 2*len(c.transactions) >= len(c.slots) {
 		c.index(len(c.transactions))
 	}
-	hash := xxh3.Hash(id)
 	s := c.find(id, hash)
 	if s.transaction == 0 {
 		start := len(c.ids)
@@ -136,11 +92,26 @@ func (c *combiner) transaction(id adlog.TransactionID) *transaction {
 		c.transactions = append(c.transactions, transaction{hash: hash, idStart: uint32(start), idEnd: uint32(len(c.ids))})
 		*s = slot{tag: uint32(hash >> 16), transaction: link(len(c.transactions))}
 	}
-	return &c.transactions[s.transaction-1]
+	return s.transaction
 }
 
-// merge folds an entry into a transaction.
-func (c *combiner) merge(t *transaction, e *entry) {
+// hashAll hashes some ids and reads their slots. The cache misses overlap here,
+// where in intern each would wait for the last.
+func (c *combiner) hashAll(ids iter.Seq2[int, adlog.TransactionID]) []uint64 {
+	c.hashes = c.hashes[:0]
+	for _, id := range ids {
+		c.hashes = append(c.hashes, xxh3.Hash(id))
+	}
+	for _, hash := range c.hashes {
+		c.touched += c.slots[hash&uint64(len(c.slots)-1)].tag
+	}
+	return c.hashes
+}
+
+// merge folds an entry into its transaction.
+func (c *combiner) merge(e *entry) {
+	t := c.transaction(e.transaction)
+	t.counted |= e.counted
 	for known := range c.entriesOf(t) {
 		if known.position != e.position {
 			continue
@@ -153,33 +124,31 @@ func (c *combiner) merge(t *transaction, e *entry) {
 		known.counted, known.next = counted, next
 		return
 	}
-	c.entries = append(c.entries, *e)
-	c.entries[len(c.entries)-1].next, t.first = t.first, link(len(c.entries))
+	added := c.entries.add()
+	*added = *e
+	added.next, t.first = t.first, c.entries.last
 }
 
 func (c *combiner) entriesOf(t *transaction) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
-		for at := t.first; at != 0 && yield(&c.entries[at-1]); {
-			at = c.entries[at-1].next
+		for at := t.first; at != 0 && yield(c.entries.at(at)); {
+			at = c.entries.at(at).next
 		}
 	}
 }
 
 // addBlock gives each record of a log block its fate.
 func (c *combiner) addBlock(block *adlog.Block, expireAfter adlog.Millis) {
-	var t *transaction
+	hashes, interned := c.hashAll(block.Transactions()), -1
 	var e entry
 	for p := range block.Placements() {
-		if !p.Continues {
-			t = nil
-		}
 		if c.pivot(p, expireAfter, &e); e.counted == 0 {
 			continue
 		}
-		if t == nil {
-			t = c.transaction(p.Transaction)
+		if interned != p.TransactionIndex {
+			interned, e.transaction = p.TransactionIndex, c.intern(p.Transaction, hashes[p.TransactionIndex])
 		}
-		c.merge(t, &e)
+		c.merge(&e)
 	}
 }
 

@@ -2,9 +2,8 @@ package mapreduce
 
 import (
 	"context"
-	"unsafe"
+	"io"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sprocket/formats/ad"
@@ -35,78 +34,63 @@ func Reduce(ctx context.Context, files store.Store, attempt string, in ReduceInp
 	if err := w.readShuffle(ctx, files, in.Shuffled); err != nil {
 		return out, err
 	}
-	out.Fates = w.finish()
+	out.Fates = w.fates
 	out.Fates.Add(in.Settled)
 
-	// Side by side, so that one has the processor while the other waits for the disk.
-	var writes errgroup.Group
-	writes.Go(func() (err error) {
-		out.Files, out.Digest, err = w.writeTables(ctx, files, keyPrefix("hours", in.Hour, attempt))
+	prefix := keyPrefix("hours", in.Hour, attempt)
+	r := reducer{
+		out:      &out,
+		requests: table.Create[table.AdRequestRow](ctx, files, prefix, table.AdRequests),
+		ads:      table.Create[table.ServedAdRow](ctx, files, prefix, table.ServedAds),
+	}
+	defer r.requests.Discard()
+	defer r.ads.Discard()
+	for n := range w.entries.last {
+		e := w.entries.at(n + 1)
+		t := w.transaction(e.transaction)
+		r.add(e, t, w.id(t))
+	}
+
+	out.Facts = facts.Index{Key: keyPrefix("facts", in.Hour, attempt) + ".facts", Hour: in.Hour}
+	var commits errgroup.Group
+	commits.Go(func() (err error) {
+		out.Files, err = table.Commit(r.requests, r.ads)
 		return err
 	})
-	writes.Go(func() (err error) {
-		out.Facts, err = w.writeFacts(ctx, files, keyPrefix("facts", in.Hour, attempt)+".facts", in.Hour)
-		return err
+	commits.Go(func() error {
+		return store.Write(ctx, files, out.Facts.Key, func(file io.Writer) (err error) {
+			out.Facts.Sections, err = r.facts.Write(file)
+			return err
+		})
 	})
-	err = writes.Wait()
+	err = commits.Wait()
 	return out, err
 }
 
-// finish settles what had to wait until all records had met: how many counted,
-// and which requests were filled. It marks those with [ad.Served].
-func (c *combiner) finish() table.Fates {
-	fates := c.fates
-	for i := range c.transactions {
-		var request *entry
-		var events ad.EventSet
-		for e := range c.entriesOf(&c.transactions[i]) {
-			fates.Counted += int64(e.counted.Len())
-			if events |= e.counted; e.position == 0 {
-				request = e
-			}
-		}
-		if request != nil && events.Has(ad.Served) {
-			request.counted = request.counted.With(ad.Served)
-		}
-	}
-	return fates
+// reducer makes all outputs in one pass, as the entries do not fit in cache.
+type reducer struct {
+	out      *ReduceOutput
+	requests *table.Writer[table.AdRequestRow]
+	ads      *table.Writer[table.ServedAdRow]
+	facts    facts.Builder
 }
 
-func (c *combiner) writeTables(ctx context.Context, files store.Store, prefix string) (written []table.File, digest uint64, err error) {
-	requests := table.Create[table.AdRequestRow](ctx, files, prefix, table.AdRequests)
-	defer requests.Discard()
-	ads := table.Create[table.ServedAdRow](ctx, files, prefix, table.ServedAds)
-	defer ads.Discard()
-
-	for i := range c.transactions {
-		t := &c.transactions[i]
-		for e := range c.entriesOf(t) {
-			digest += e.hash(t)
-			if e.position == 0 {
-				row := requests.Add()
-				describeTransaction(&row.Transaction, c.id(t), &e.context)
-				row.Filled = e.counted.Has(ad.Served)
-			} else {
-				row := ads.Add()
-				describeTransaction(&row.Transaction, c.id(t), &e.context)
-				describeAd(row, e)
-			}
-		}
+func (r *reducer) add(e *entry, t *transaction, id adlog.TransactionID) {
+	r.out.Digest += e.hash(t)
+	r.out.Fates.Counted += int64(e.counted.Len())
+	if e.position > 0 {
+		row, revenue := r.ads.Add(), e.ad.Revenue(e.counted)
+		describeTransaction(&row.Transaction, id, &e.context)
+		describeAd(row, e, revenue)
+		addAdFacts(&r.facts, e, revenue)
+		return
 	}
-	written, err = table.Commit(requests, ads)
-	return written, digest, err
-}
-
-// hash covers all that the entry's row shows.
-func (e *entry) hash(t *transaction) uint64 {
-	c, a := &e.context, &e.ad
-	words := [...]uint64{
-		t.hash, uint64(c.RequestTime), uint64(c.Site), uint64(c.Video), uint64(c.Owner), uint64(c.Distributor), c.Viewer,
-		uint64(a.LineItem), uint64(a.Creative), uint64(a.Seller), uint64(a.Price)<<8 | uint64(a.Model),
-		uint64(a.OwnerShare)<<32 | uint64(a.DistributorShare),
-		uint64(e.position)<<48 | uint64(e.counted)<<32 | uint64(c.Country)<<16 | uint64(c.Slot)<<8 | uint64(c.Device),
+	row, counted := r.requests.Add(), e.counted
+	describeTransaction(&row.Transaction, id, &e.context)
+	if row.Filled = t.counted.Has(ad.Served); row.Filled {
+		counted = counted.With(ad.Served)
 	}
-	return xxh3.Hash(unsafe.Slice((*byte)(unsafe.Pointer(&words)), unsafe.Sizeof(words)))
+	addRequestFacts(&r.facts, &e.context, counted)
 }
 
 func describeTransaction(row *table.Transaction, id adlog.TransactionID, c *adlog.Context) {
@@ -120,7 +104,7 @@ func describeTransaction(row *table.Transaction, id adlog.TransactionID, c *adlo
 	row.Slot, row.Country, row.Device = c.Slot.String(), c.Country.String(), c.Device.String()
 }
 
-func describeAd(row *table.ServedAdRow, e *entry) {
+func describeAd(row *table.ServedAdRow, e *entry, revenue ad.Revenue) {
 	row.Position, row.Seller, row.LineItem, row.Creative = int32(e.position), e.ad.Seller, e.ad.LineItem, e.ad.Creative
 	row.PriceModel, row.Price = e.ad.Model.String(), e.ad.Price
 
@@ -130,6 +114,5 @@ func describeAd(row *table.ServedAdRow, e *entry) {
 	row.ThirdQuartile, row.Complete = events.Has(ad.ThirdQuartile), events.Has(ad.Complete)
 	row.Click, row.Skip, row.Error = events.Has(ad.Click), events.Has(ad.Skip), events.Has(ad.Error)
 
-	revenue := e.ad.Revenue(events)
 	row.Gross, row.OwnerRevenue, row.DistributorRevenue, row.SellerRevenue = revenue.Gross, revenue.Owner, revenue.Distributor, revenue.Seller
 }

@@ -105,12 +105,14 @@ func (c *combiner) readBucket(r io.Reader, entries int64, rows *batch) error {
 	defer stream.Release()
 	for stream.Next() {
 		rows.read(stream.RecordBatch())
-		var t *transaction
-		for i := range rows.entries {
-			if id := rows.id(i); len(id) > 0 {
-				t = c.transaction(id)
+		hashes := c.hashAll(rows.transactions())
+		var current link
+		for i, id := range rows.transactions() {
+			if len(id) > 0 {
+				current = c.intern(id, hashes[i])
 			}
-			c.merge(t, &rows.entries[i])
+			rows.entries[i].transaction = current
+			c.merge(&rows.entries[i])
 		}
 		entries -= int64(len(rows.entries))
 	}

@@ -58,11 +58,10 @@ func (n *network) writeHoursAndLongTail(ctx context.Context) error {
 	videos := newSummer[int64](&n.scratch, requests+ads)
 	hasLongTail := n.day.Threshold > 0 && !n.day.Omit.Has(ad.VideoDimension)
 
-	var key hourlyKey
 	err := n.each(ctx, adsOf, func(f *facts.Fact, hour table.Timestamp) {
-		key.hour, key.seller, key.site, key.lineItem = hour, f.Seller, f.Site, f.LineItem
-		if hours.add(&key, f); hasLongTail {
-			videos.add(&f.Video, f)
+		key := hours.add(f)
+		if key.hour, key.seller, key.site, key.lineItem = hour, f.Seller, f.Site, f.LineItem; hasLongTail {
+			*videos.add(f) = f.Video
 		}
 	})
 	err = errors.Join(err, hours.drain(func(k *hourlyKey, sums *table.Sums) {
@@ -73,7 +72,7 @@ func (n *network) writeHoursAndLongTail(ctx context.Context) error {
 		return err
 	}
 
-	if err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { videos.add(&f.Video, f) }); err != nil {
+	if err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { *videos.add(f) = f.Video }); err != nil {
 		return err
 	}
 	n.popular = map[int64]struct{}{}
@@ -92,11 +91,7 @@ func (n *network) writeHoursAndLongTail(ctx context.Context) error {
 func (n *network) writeInventory(ctx context.Context) error {
 	requests, _ := n.day.facts()
 	groups := newSummer[inventoryKey](&n.scratch, requests)
-	var key inventoryKey
-	err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) {
-		n.keyOf(f, &key)
-		groups.add(&key, f)
-	})
+	err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { n.keyOf(f, groups.add(f)) })
 	if err != nil {
 		return err
 	}
@@ -111,13 +106,12 @@ func (n *network) writeInventory(ctx context.Context) error {
 func (n *network) writeDelivery(ctx context.Context) error {
 	_, ads := n.day.facts()
 	groups := newSummer[deliveryKey](&n.scratch, ads)
-	var key deliveryKey
 	err := n.each(ctx, adsOf, func(f *facts.Fact, _ table.Timestamp) {
+		key := groups.add(f)
 		n.keyOf(f, &key.inventoryKey)
 		if key.seller, key.lineItem = f.Seller, f.LineItem; !n.day.Omit.Has(ad.CreativeDimension) {
 			key.creative = f.Creative
 		}
-		groups.add(&key, f)
 	})
 	if err != nil {
 		return err
@@ -130,7 +124,7 @@ func (n *network) writeDelivery(ctx context.Context) error {
 	})
 }
 
-// keyOf sets the dimensions that the network keeps, and leaves the others alone.
+// keyOf sets the dimensions that the network keeps, and leaves the others at zero.
 func (n *network) keyOf(f *facts.Fact, key *inventoryKey) {
 	key.owner, key.distributor, key.site, key.video, key.slot = f.Owner, f.Distributor, f.Site, f.Video, f.Slot
 	if n.day.Omit.Has(ad.VideoDimension) {

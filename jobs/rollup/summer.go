@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	chunkSize = 32 << 10
+	chunkSize  = 32 << 10
+	stagedRows = 256
 	// partitionRows is few enough that a partition's groups stay in cache.
 	partitionRows = 4 << 10
 	maxPartitions = 1 << 10
@@ -82,6 +83,7 @@ func bytesOf[T any](value *T) []byte {
 // when a day does not fit in memory.
 type summer[K comparable] struct {
 	scratch    *scratch
+	staged     []row[K]
 	partitions []partition[K]
 }
 
@@ -104,23 +106,41 @@ type group[K comparable] struct {
 }
 
 func newSummer[K comparable](s *scratch, expectedRows int64) *summer[K] {
-	return &summer[K]{scratch: s, partitions: make([]partition[K], min(1+expectedRows/partitionRows, maxPartitions))}
+	return &summer[K]{
+		scratch:    s,
+		staged:     make([]row[K], 0, min(1+expectedRows, stagedRows)),
+		partitions: make([]partition[K], min(1+expectedRows/partitionRows, maxPartitions)),
+	}
 }
 
 func rowsIn[K comparable](c *chunk) []row[K] {
 	return unsafe.Slice((*row[K])(unsafe.Pointer(c)), chunkSize/unsafe.Sizeof(row[K]{}))
 }
 
-func (s *summer[K]) add(key *K, f *facts.Fact) {
-	hash := xxh3.Hash(bytesOf(key))
-	index, _ := bits.Mul64(hash, uint64(len(s.partitions)))
-	p := &s.partitions[index]
-	if len(p.filling) == cap(p.filling) {
-		s.makeRoom(p)
+// add takes a fact, and returns its key for the caller to fill in whole.
+func (s *summer[K]) add(f *facts.Fact) *K {
+	if len(s.staged) == cap(s.staged) {
+		s.scatter()
 	}
-	p.filling = p.filling[:len(p.filling)+1]
-	r := &p.filling[len(p.filling)-1]
-	r.key, r.gross, r.revenue, r.hash, r.counted = *key, f.Gross, f.Revenue, uint32(hash), f.Counted
+	s.staged = s.staged[:len(s.staged)+1]
+	r := &s.staged[len(s.staged)-1]
+	r.gross, r.revenue, r.counted = f.Gross, f.Revenue, f.Counted
+	return &r.key
+}
+
+// scatter works on many rows at once so that their cache misses overlap.
+func (s *summer[K]) scatter() {
+	for i := range s.staged {
+		s.staged[i].hash = uint32(xxh3.Hash(bytesOf(&s.staged[i].key)))
+	}
+	for i := range s.staged {
+		p := &s.partitions[uint64(s.staged[i].hash)*uint64(len(s.partitions))>>32]
+		if len(p.filling) == cap(p.filling) {
+			s.makeRoom(p)
+		}
+		p.filling = append(p.filling, s.staged[i])
+	}
+	s.staged = s.staged[:0]
 }
 
 func (s *summer[K]) makeRoom(p *partition[K]) {
@@ -134,6 +154,7 @@ func (s *summer[K]) makeRoom(p *partition[K]) {
 
 // drain calls emit for each key, in no set order, and frees the summer's memory.
 func (s *summer[K]) drain(emit func(*K, *table.Sums)) error {
+	s.scatter()
 	var groups groupTable[K]
 	buffer := s.scratch.take()
 	defer s.scratch.give(buffer)

@@ -44,7 +44,8 @@ SELECT id, any_value(name) AS name FROM {{files "creatives"}} GROUP BY id;
 {{define "ad sums"}}f.served, f.impressions, f.starts, f.first_quartiles, f.midpoints, f.third_quartiles, f.completes,
   f.clicks, f.skips, f.errors, CASE WHEN f.network_id = f.seller_id THEN f.gross_revenue END AS gross_revenue, f.revenue{{end}}
 
-{{define "transaction"}}coalesce(nullif(f.transaction_text, ''), f.transaction_uuid::VARCHAR) AS transaction_id,
+{{define "transaction"}}coalesce(nullif(f.transaction_text, ''), f.transaction_uuid::VARCHAR,
+    '00000000-0000-0000-0000-000000000000') AS transaction_id,
   f.request_time, f.utc_date{{end}}
 {{define "viewer"}}printf('%016x', nullif(f.viewer_hash, 0)) AS viewer_hash{{end}}
 

@@ -28,49 +28,49 @@ const (
 //	a placement owns the next `event_count` events,
 //	and the next ad, unless its position is 0.
 //
-// A transaction or placement may occur again, in the same block too. A `bytes`
-// column has one byte for each row.
+// A transaction or placement may occur again, in the same block too.
 //
-// A column may be added without a new version: older readers skip it, and
-// newer readers must take it as zeros where it is absent.
+// Each column but `ids` and `event` is 64-bit integers in Parquet's
+// DELTA_BINARY_PACKED encoding, or absent if all are 0. So a column may be added
+// without a new version: older readers skip it, and in older blocks it is zeros.
 type Block struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Hours since the Unix epoch.
-	Hour int64 `protobuf:"varint,1,opt,name=hour,proto3" json:"hour,omitempty"`
-	// Transactions.
-	PlacementCount []uint32 `protobuf:"varint,2,rep,packed,name=placement_count,json=placementCount,proto3" json:"placement_count,omitempty"`
-	IdLength       []uint32 `protobuf:"varint,3,rep,packed,name=id_length,json=idLength,proto3" json:"id_length,omitempty"`
+	Hour           int64  `protobuf:"varint,1,opt,name=hour,proto3" json:"hour,omitempty"`
+	Transactions   uint32 `protobuf:"varint,2,opt,name=transactions,proto3" json:"transactions,omitempty"`
+	PlacementCount []byte `protobuf:"bytes,3,opt,name=placement_count,json=placementCount,proto3" json:"placement_count,omitempty"`
+	IdLength       []byte `protobuf:"bytes,4,opt,name=id_length,json=idLength,proto3" json:"id_length,omitempty"`
 	// The ids end to end. Each is UTF-8 text, or 0xFF and the 16 bytes of a UUID.
-	Ids []byte `protobuf:"bytes,4,opt,name=ids,proto3" json:"ids,omitempty"`
-	// Milliseconds since the row before; for the first, since the hour began.
-	RequestTimeStep []int32  `protobuf:"zigzag32,5,rep,packed,name=request_time_step,json=requestTimeStep,proto3" json:"request_time_step,omitempty"`
-	Site            []int64  `protobuf:"varint,6,rep,packed,name=site,proto3" json:"site,omitempty"`
-	Video           []int64  `protobuf:"varint,7,rep,packed,name=video,proto3" json:"video,omitempty"`
-	Owner           []int64  `protobuf:"varint,8,rep,packed,name=owner,proto3" json:"owner,omitempty"`
-	Distributor     []int64  `protobuf:"varint,9,rep,packed,name=distributor,proto3" json:"distributor,omitempty"`
-	Viewer          []uint64 `protobuf:"fixed64,10,rep,packed,name=viewer,proto3" json:"viewer,omitempty"`
-	Revision        []uint32 `protobuf:"varint,11,rep,packed,name=revision,proto3" json:"revision,omitempty"`
+	Ids []byte `protobuf:"bytes,5,opt,name=ids,proto3" json:"ids,omitempty"`
+	// Milliseconds into the hour.
+	RequestTime []byte `protobuf:"bytes,6,opt,name=request_time,json=requestTime,proto3" json:"request_time,omitempty"`
+	Site        []byte `protobuf:"bytes,7,opt,name=site,proto3" json:"site,omitempty"`
+	Video       []byte `protobuf:"bytes,8,opt,name=video,proto3" json:"video,omitempty"`
+	Owner       []byte `protobuf:"bytes,9,opt,name=owner,proto3" json:"owner,omitempty"`
+	Distributor []byte `protobuf:"bytes,10,opt,name=distributor,proto3" json:"distributor,omitempty"`
+	Viewer      []byte `protobuf:"bytes,11,opt,name=viewer,proto3" json:"viewer,omitempty"`
+	Revision    []byte `protobuf:"bytes,12,opt,name=revision,proto3" json:"revision,omitempty"`
 	// 26 × ('Z' − first letter) + ('Z' − second letter), so that ZZ is 0.
-	Country []uint32 `protobuf:"varint,12,rep,packed,name=country,proto3" json:"country,omitempty"`
-	Slot    []byte   `protobuf:"bytes,13,opt,name=slot,proto3" json:"slot,omitempty"`
-	Device  []byte   `protobuf:"bytes,14,opt,name=device,proto3" json:"device,omitempty"`
+	Country []byte `protobuf:"bytes,13,opt,name=country,proto3" json:"country,omitempty"`
+	Slot    []byte `protobuf:"bytes,14,opt,name=slot,proto3" json:"slot,omitempty"`
+	Device  []byte `protobuf:"bytes,15,opt,name=device,proto3" json:"device,omitempty"`
 	// Placements: the request itself, at position 0, or an ad in its response.
-	EventCount []uint32 `protobuf:"varint,20,rep,packed,name=event_count,json=eventCount,proto3" json:"event_count,omitempty"`
-	Position   []uint32 `protobuf:"varint,21,rep,packed,name=position,proto3" json:"position,omitempty"`
+	EventCount []byte `protobuf:"bytes,20,opt,name=event_count,json=eventCount,proto3" json:"event_count,omitempty"`
+	Position   []byte `protobuf:"bytes,21,opt,name=position,proto3" json:"position,omitempty"`
 	// Ads.
-	LineItem   []int64 `protobuf:"varint,30,rep,packed,name=line_item,json=lineItem,proto3" json:"line_item,omitempty"`
-	Creative   []int64 `protobuf:"varint,31,rep,packed,name=creative,proto3" json:"creative,omitempty"`
-	Seller     []int64 `protobuf:"varint,32,rep,packed,name=seller,proto3" json:"seller,omitempty"`
-	PriceModel []byte  `protobuf:"bytes,33,opt,name=price_model,json=priceModel,proto3" json:"price_model,omitempty"`
+	LineItem   []byte `protobuf:"bytes,30,opt,name=line_item,json=lineItem,proto3" json:"line_item,omitempty"`
+	Creative   []byte `protobuf:"bytes,31,opt,name=creative,proto3" json:"creative,omitempty"`
+	Seller     []byte `protobuf:"bytes,32,opt,name=seller,proto3" json:"seller,omitempty"`
+	PriceModel []byte `protobuf:"bytes,33,opt,name=price_model,json=priceModel,proto3" json:"price_model,omitempty"`
 	// Micros.
-	Price []int64 `protobuf:"varint,34,rep,packed,name=price,proto3" json:"price,omitempty"`
+	Price []byte `protobuf:"bytes,34,opt,name=price,proto3" json:"price,omitempty"`
 	// Millionths of the gross.
-	OwnerShare       []uint32 `protobuf:"varint,35,rep,packed,name=owner_share,json=ownerShare,proto3" json:"owner_share,omitempty"`
-	DistributorShare []uint32 `protobuf:"varint,36,rep,packed,name=distributor_share,json=distributorShare,proto3" json:"distributor_share,omitempty"`
-	// Events. The high bit marks robot traffic.
+	OwnerShare       []byte `protobuf:"bytes,35,opt,name=owner_share,json=ownerShare,proto3" json:"owner_share,omitempty"`
+	DistributorShare []byte `protobuf:"bytes,36,opt,name=distributor_share,json=distributorShare,proto3" json:"distributor_share,omitempty"`
+	// Events, a byte each. The high bit marks robot traffic.
 	Event []byte `protobuf:"bytes,40,opt,name=event,proto3" json:"event,omitempty"`
 	// Milliseconds since the request.
-	Delay         []int64 `protobuf:"zigzag64,41,rep,packed,name=delay,proto3" json:"delay,omitempty"`
+	Delay         []byte `protobuf:"bytes,41,opt,name=delay,proto3" json:"delay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,14 +112,21 @@ func (x *Block) GetHour() int64 {
 	return 0
 }
 
-func (x *Block) GetPlacementCount() []uint32 {
+func (x *Block) GetTransactions() uint32 {
+	if x != nil {
+		return x.Transactions
+	}
+	return 0
+}
+
+func (x *Block) GetPlacementCount() []byte {
 	if x != nil {
 		return x.PlacementCount
 	}
 	return nil
 }
 
-func (x *Block) GetIdLength() []uint32 {
+func (x *Block) GetIdLength() []byte {
 	if x != nil {
 		return x.IdLength
 	}
@@ -133,56 +140,56 @@ func (x *Block) GetIds() []byte {
 	return nil
 }
 
-func (x *Block) GetRequestTimeStep() []int32 {
+func (x *Block) GetRequestTime() []byte {
 	if x != nil {
-		return x.RequestTimeStep
+		return x.RequestTime
 	}
 	return nil
 }
 
-func (x *Block) GetSite() []int64 {
+func (x *Block) GetSite() []byte {
 	if x != nil {
 		return x.Site
 	}
 	return nil
 }
 
-func (x *Block) GetVideo() []int64 {
+func (x *Block) GetVideo() []byte {
 	if x != nil {
 		return x.Video
 	}
 	return nil
 }
 
-func (x *Block) GetOwner() []int64 {
+func (x *Block) GetOwner() []byte {
 	if x != nil {
 		return x.Owner
 	}
 	return nil
 }
 
-func (x *Block) GetDistributor() []int64 {
+func (x *Block) GetDistributor() []byte {
 	if x != nil {
 		return x.Distributor
 	}
 	return nil
 }
 
-func (x *Block) GetViewer() []uint64 {
+func (x *Block) GetViewer() []byte {
 	if x != nil {
 		return x.Viewer
 	}
 	return nil
 }
 
-func (x *Block) GetRevision() []uint32 {
+func (x *Block) GetRevision() []byte {
 	if x != nil {
 		return x.Revision
 	}
 	return nil
 }
 
-func (x *Block) GetCountry() []uint32 {
+func (x *Block) GetCountry() []byte {
 	if x != nil {
 		return x.Country
 	}
@@ -203,35 +210,35 @@ func (x *Block) GetDevice() []byte {
 	return nil
 }
 
-func (x *Block) GetEventCount() []uint32 {
+func (x *Block) GetEventCount() []byte {
 	if x != nil {
 		return x.EventCount
 	}
 	return nil
 }
 
-func (x *Block) GetPosition() []uint32 {
+func (x *Block) GetPosition() []byte {
 	if x != nil {
 		return x.Position
 	}
 	return nil
 }
 
-func (x *Block) GetLineItem() []int64 {
+func (x *Block) GetLineItem() []byte {
 	if x != nil {
 		return x.LineItem
 	}
 	return nil
 }
 
-func (x *Block) GetCreative() []int64 {
+func (x *Block) GetCreative() []byte {
 	if x != nil {
 		return x.Creative
 	}
 	return nil
 }
 
-func (x *Block) GetSeller() []int64 {
+func (x *Block) GetSeller() []byte {
 	if x != nil {
 		return x.Seller
 	}
@@ -245,21 +252,21 @@ func (x *Block) GetPriceModel() []byte {
 	return nil
 }
 
-func (x *Block) GetPrice() []int64 {
+func (x *Block) GetPrice() []byte {
 	if x != nil {
 		return x.Price
 	}
 	return nil
 }
 
-func (x *Block) GetOwnerShare() []uint32 {
+func (x *Block) GetOwnerShare() []byte {
 	if x != nil {
 		return x.OwnerShare
 	}
 	return nil
 }
 
-func (x *Block) GetDistributorShare() []uint32 {
+func (x *Block) GetDistributorShare() []byte {
 	if x != nil {
 		return x.DistributorShare
 	}
@@ -273,7 +280,7 @@ func (x *Block) GetEvent() []byte {
 	return nil
 }
 
-func (x *Block) GetDelay() []int64 {
+func (x *Block) GetDelay() []byte {
 	if x != nil {
 		return x.Delay
 	}
@@ -284,37 +291,38 @@ var File_formats_adlog_adlogpb_block_proto protoreflect.FileDescriptor
 
 const file_formats_adlog_adlogpb_block_proto_rawDesc = "" +
 	"\n" +
-	"!formats/adlog/adlogpb/block.proto\x12\x0esprocket.adlog\"\xba\x05\n" +
+	"!formats/adlog/adlogpb/block.proto\x12\x0esprocket.adlog\"\xd5\x05\n" +
 	"\x05Block\x12\x12\n" +
-	"\x04hour\x18\x01 \x01(\x03R\x04hour\x12'\n" +
-	"\x0fplacement_count\x18\x02 \x03(\rR\x0eplacementCount\x12\x1b\n" +
-	"\tid_length\x18\x03 \x03(\rR\bidLength\x12\x10\n" +
-	"\x03ids\x18\x04 \x01(\fR\x03ids\x12*\n" +
-	"\x11request_time_step\x18\x05 \x03(\x11R\x0frequestTimeStep\x12\x12\n" +
-	"\x04site\x18\x06 \x03(\x03R\x04site\x12\x14\n" +
-	"\x05video\x18\a \x03(\x03R\x05video\x12\x14\n" +
-	"\x05owner\x18\b \x03(\x03R\x05owner\x12 \n" +
-	"\vdistributor\x18\t \x03(\x03R\vdistributor\x12\x16\n" +
-	"\x06viewer\x18\n" +
-	" \x03(\x06R\x06viewer\x12\x1a\n" +
-	"\brevision\x18\v \x03(\rR\brevision\x12\x18\n" +
-	"\acountry\x18\f \x03(\rR\acountry\x12\x12\n" +
-	"\x04slot\x18\r \x01(\fR\x04slot\x12\x16\n" +
-	"\x06device\x18\x0e \x01(\fR\x06device\x12\x1f\n" +
-	"\vevent_count\x18\x14 \x03(\rR\n" +
+	"\x04hour\x18\x01 \x01(\x03R\x04hour\x12\"\n" +
+	"\ftransactions\x18\x02 \x01(\rR\ftransactions\x12'\n" +
+	"\x0fplacement_count\x18\x03 \x01(\fR\x0eplacementCount\x12\x1b\n" +
+	"\tid_length\x18\x04 \x01(\fR\bidLength\x12\x10\n" +
+	"\x03ids\x18\x05 \x01(\fR\x03ids\x12!\n" +
+	"\frequest_time\x18\x06 \x01(\fR\vrequestTime\x12\x12\n" +
+	"\x04site\x18\a \x01(\fR\x04site\x12\x14\n" +
+	"\x05video\x18\b \x01(\fR\x05video\x12\x14\n" +
+	"\x05owner\x18\t \x01(\fR\x05owner\x12 \n" +
+	"\vdistributor\x18\n" +
+	" \x01(\fR\vdistributor\x12\x16\n" +
+	"\x06viewer\x18\v \x01(\fR\x06viewer\x12\x1a\n" +
+	"\brevision\x18\f \x01(\fR\brevision\x12\x18\n" +
+	"\acountry\x18\r \x01(\fR\acountry\x12\x12\n" +
+	"\x04slot\x18\x0e \x01(\fR\x04slot\x12\x16\n" +
+	"\x06device\x18\x0f \x01(\fR\x06device\x12\x1f\n" +
+	"\vevent_count\x18\x14 \x01(\fR\n" +
 	"eventCount\x12\x1a\n" +
-	"\bposition\x18\x15 \x03(\rR\bposition\x12\x1b\n" +
-	"\tline_item\x18\x1e \x03(\x03R\blineItem\x12\x1a\n" +
-	"\bcreative\x18\x1f \x03(\x03R\bcreative\x12\x16\n" +
-	"\x06seller\x18  \x03(\x03R\x06seller\x12\x1f\n" +
+	"\bposition\x18\x15 \x01(\fR\bposition\x12\x1b\n" +
+	"\tline_item\x18\x1e \x01(\fR\blineItem\x12\x1a\n" +
+	"\bcreative\x18\x1f \x01(\fR\bcreative\x12\x16\n" +
+	"\x06seller\x18  \x01(\fR\x06seller\x12\x1f\n" +
 	"\vprice_model\x18! \x01(\fR\n" +
 	"priceModel\x12\x14\n" +
-	"\x05price\x18\" \x03(\x03R\x05price\x12\x1f\n" +
-	"\vowner_share\x18# \x03(\rR\n" +
+	"\x05price\x18\" \x01(\fR\x05price\x12\x1f\n" +
+	"\vowner_share\x18# \x01(\fR\n" +
 	"ownerShare\x12+\n" +
-	"\x11distributor_share\x18$ \x03(\rR\x10distributorShare\x12\x14\n" +
+	"\x11distributor_share\x18$ \x01(\fR\x10distributorShare\x12\x14\n" +
 	"\x05event\x18( \x01(\fR\x05event\x12\x14\n" +
-	"\x05delay\x18) \x03(\x12R\x05delayB,Z*example.com/sprocket/formats/adlog/adlogpbb\x06proto3"
+	"\x05delay\x18) \x01(\fR\x05delayB,Z*example.com/sprocket/formats/adlog/adlogpbb\x06proto3"
 
 var (
 	file_formats_adlog_adlogpb_block_proto_rawDescOnce sync.Once
