@@ -89,7 +89,11 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 	if err := b.w.delete(ctx, b.table, deletes); err != nil {
 		return err
 	}
-	return b.w.insert(ctx, b.table, inserts)
+	into, err := b.destination(ctx)
+	if err != nil {
+		return err
+	}
+	return b.w.insert(ctx, into, inserts)
 }
 
 // matchByID returns the stored rows that rows would replace.

@@ -20,7 +20,7 @@ const (
 // returns an [InvalidError].
 //
 // Rows stream into one transaction, where the database checks them against each
-// other, so memory does not grow with the catalog.
+// other. All that stays in memory is each id's place, for the sake of problems.
 func (c *Catalog) Import(ctx context.Context, paths ...string) (Summary, error) {
 	set, err := findFiles(paths)
 	if err != nil {
@@ -61,6 +61,7 @@ type tableImport struct {
 	lastStored int64 // the highest id before the import
 	newKeys    int64 // rows stored with a key that is not yet entered as theirs
 	keysClash  bool
+	staging    bool           // rows are going to the staging table
 	standings  map[int64]bool // for the ids referred to that exist, whether live
 }
 
@@ -81,7 +82,7 @@ func (im *tableImport) run(ctx context.Context, files []*file) error {
 			again = append(again, f)
 		}
 	}
-	if err := im.enterKeys(ctx); err != nil {
+	if err := im.settle(ctx); err != nil {
 		return err
 	}
 	for _, f := range again {
@@ -89,7 +90,7 @@ func (im *tableImport) run(ctx context.Context, files []*file) error {
 			return err
 		}
 	}
-	if err := im.enterKeys(ctx); err != nil {
+	if err := im.settle(ctx); err != nil {
 		return err
 	}
 	if im.keysClash {
@@ -99,6 +100,14 @@ func (im *tableImport) run(ctx context.Context, files []*file) error {
 		return im.checkOverlaps(ctx)
 	}
 	return nil
+}
+
+// settle does what a pass leaves for last so as to do it in order.
+func (im *tableImport) settle(ctx context.Context) error {
+	if err := im.unstage(ctx); err != nil {
+		return err
+	}
+	return im.enterKeys(ctx)
 }
 
 // pass says which of a file's rows are being imported.

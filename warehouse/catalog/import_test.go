@@ -144,6 +144,23 @@ func TestKeysMayChangeHands(t *testing.T) {
 	})
 }
 
+func TestRowsInNoOrder(t *testing.T) {
+	const n = 2 * maxStrays
+	onBoth(t, func(t *testing.T, c fixture) {
+		order := rand.New(rand.NewPCG(3, 4)).Perm(n)
+		rows := lines(n, func(i int) string { return fmt.Sprintf("%d,1,k%[1]d,T", order[i-1]+1) })
+		both := files{"sites.csv": "id,network_id,key,name\n" + rows, "videos.csv": videosHeader + rows + "5000,1,k1,T\n"}
+		require.Len(t, c.refuse(both), 1)
+
+		both["videos.csv"] = videosHeader + ",1,extra,T\n" + rows
+		c.load(both)
+		assert.Equal(t, lines(n, func(i int) string { return fmt.Sprintf("%d,1,k%[1]d,T", i) }), c.rows(Sites))
+		summary := c.load(files{"videos.csv": strings.ReplaceAll(both["videos.csv"], ",T\n", ",U\n")})
+		assert.Equal(t, []Tally{{Table: Videos, Changed: n + 1}}, summary.Tables)
+		assert.Equal(t, n+1, strings.Count(c.rows(Videos), ",U,"))
+	})
+}
+
 func TestRowsWithoutIDsAreMatchedByKey(t *testing.T) {
 	onBoth(t, func(t *testing.T, c fixture) {
 		c.load(files{"videos.csv": videosHeader + "1,1,a,Old\n2,1,b,Old\n3,1,c,Old\n"})
@@ -199,11 +216,12 @@ func TestImportsFollowAModel(t *testing.T) {
 
 func TestLongRowsFitInAPacket(t *testing.T) {
 	onBoth(t, func(t *testing.T, c fixture) {
-		title := strings.Repeat(`\`, maxText) // doubles on its way to MySQL
-		c.load(files{"videos.csv": "id,network_id,key,title,series\n" + lines(batchRows-1, func(i int) string {
-			return fmt.Sprintf("%d,1,k%d,%s,%[3]s", i, i, title)
+		long := strings.Repeat(`\`, maxText) // doubles on its way to MySQL
+		c.load(files{"videos.csv": "id,network_id,key,title,series,genre\n" + lines(batchRows-1, func(i int) string {
+			return fmt.Sprintf("%d,1,k%d,T,%s,%[3]s", i, i, long)
 		})})
-		assert.Equal(t, title, c.names(Videos)[batchRows-2].Series)
+		c.load(files{"videos.csv": videosHeader + lines(batchRows-1, func(i int) string { return fmt.Sprintf("%d,1,k%d,Renamed", i, i) })})
+		assert.Equal(t, long, c.names(Videos)[batchRows-2].Series)
 	})
 }
 

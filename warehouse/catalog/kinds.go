@@ -81,10 +81,11 @@ func keywordKind(names ...string) kind {
 	})
 }
 
-// checkedKind stores text as it was typed.
+// checkedKind stores text as it was typed, but for no-break spaces, which come
+// unseen with pasted text and would keep a series from matching its targeting.
 func checkedKind(limit int, check func(string) error) kind {
 	return stringKind(func(cell sheet.Cell) (string, error) {
-		text := cell.Text()
+		text := strings.ReplaceAll(cell.Text(), "\u00a0", " ")
 		if err := checkLength(text, limit); err != nil {
 			return "", err
 		}

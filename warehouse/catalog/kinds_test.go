@@ -50,6 +50,7 @@ func TestCells(t *testing.T) {
 		{kind: keyKind, cell: strings.Repeat("é", 128), fault: "longer than the limit of 255 bytes"},
 		{kind: keyKind, cell: "1.23457E+15", fault: "lost digits"},
 		{kind: keyKind, cell: "a\nb", fault: "control character"},
+		{kind: textKind, cell: "Series\u00a01", want: "Series 1"},
 		{kind: textKind, cell: strings.Repeat("x", maxText+1), fault: "longer than the limit of 16,384 bytes"},
 		{kind: targetingKind, cell: "genre =", fault: "expected a value"},
 		{kind: daypartsKind, cell: "weekly", fault: "not a day"},

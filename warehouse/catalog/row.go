@@ -35,6 +35,14 @@ func (r *row) number(column string) int64 {
 
 func (r *row) text(column string) string { return r.values[r.table.index(column)].(string) }
 
+func (r *row) textSize() (bytes int) {
+	for _, value := range r.values {
+		text, _ := value.(string)
+		bytes += len(text)
+	}
+	return bytes
+}
+
 func (r *row) isFaulty(column int) bool { return r.faulty&(1<<column) != 0 }
 
 // sound reports whether none of the columns is faulty.

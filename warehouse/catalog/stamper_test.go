@@ -114,7 +114,8 @@ func TestManyVideos(t *testing.T) {
 			require.Equal(t, found(s.Video(name.ID)), found(s.VideoByKey([]byte(name.Key))))
 			require.Nil(t, found(s.Video(name.ID+1)))
 		}
-		for name := range c.Names(t.Context(), Videos) {
+		for name, err := range c.Names(t.Context(), Videos) {
+			require.NoError(t, err)
 			assert.Equal(t, video(1), name)
 			break
 		}

@@ -97,17 +97,25 @@ func (w *writer) delete(ctx context.Context, t *table, ids []int64) error {
 	return err
 }
 
-// insert inserts live rows whose ids are free.
-func (w *writer) insert(ctx context.Context, t *table, rows []*row) error {
+// insert inserts live rows whose ids are free, into their table or its stand-in.
+func (w *writer) insert(ctx context.Context, into Table, rows []*row) error {
 	if len(rows) == 0 {
 		return nil
 	}
+	t := rows[0].table
 	args := make([]any, 0, len(rows)*len(t.columns))
-	for _, r := range rows {
-		args = append(args, r.values...)
+	size := 0
+	for i, r := range rows {
+		if size > batchBytes { // with the columns that their file left alone
+			if err := w.insert(ctx, into, rows[:i]); err != nil {
+				return err
+			}
+			return w.insert(ctx, into, rows[i:])
+		}
+		args, size = append(args, r.values...), size+r.textSize()
 	}
 	tuple := fmt.Sprintf("(%d, 0, %s)", w.revision, repeated("?", len(t.columns)))
-	statement := fmt.Sprintf("INSERT INTO %s (revision, archived, %s) VALUES %s", t.name, quoted(t.columnNames()...), repeated(tuple, len(rows)))
+	statement := fmt.Sprintf("INSERT INTO %s (revision, archived, %s) VALUES %s", into, quoted(t.columnNames()...), repeated(tuple, len(rows)))
 	if len(rows) < batchRows {
 		_, err := w.exec(ctx, statement, args...)
 		return err
