@@ -122,7 +122,7 @@ func TestAFileThatChangesBeforeItsLoadIsNotSwitchedTo(t *testing.T) {
 
 func TestADamagedBlockCostsOnlyItself(t *testing.T) {
 	h := newHome(t, exampleCatalog)
-	const records, inFirstBlock = 40_000, 32_768
+	const records, inFirstBlock = 150_000, 128 << 10
 	var log strings.Builder
 	for i := range records {
 		log.WriteString(record("10:00:01", "impression", fmt.Sprint(i), "10:00:00", "US", ""))

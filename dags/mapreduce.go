@@ -36,7 +36,7 @@ func (j mapJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.O
 	if err != nil {
 		return scheduler.Output{}, err
 	}
-	out, err := mapreduce.Map(ctx, j.files, attempt.ID, in)
+	out, err := mapreduce.Map(ctx, j.files, int64(j.config.Warehouse.TaskMemory), attempt.ID, in)
 	return scheduler.Output{
 		Manifest: encode(out),
 		Digest:   fingerprint(attempt.Part.Fingerprint, out.Settled),
@@ -79,7 +79,7 @@ func (j reduceJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	if err != nil {
 		return scheduler.Output{}, err
 	}
-	out, err := mapreduce.Reduce(ctx, j.files, attempt.ID, in)
+	out, err := mapreduce.Reduce(ctx, j.files, int64(j.config.Warehouse.TaskMemory), attempt.ID, in)
 	return scheduler.Output{
 		Manifest: encode(reduceManifest{Attempt: attempt.ID, ReduceOutput: out}),
 		Digest:   fingerprint(out.Digest, out.Fates),

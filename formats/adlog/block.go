@@ -23,6 +23,9 @@ type Block struct {
 // Hour returns the request hour of every record in the block.
 func (b *Block) Hour() Hour { return Hour(b.message.Hour) }
 
+// Len returns the number of records.
+func (b *Block) Len() int { return len(b.delay) }
+
 // Transactions yields the ids in the block. One may occur more than once.
 func (b *Block) Transactions() iter.Seq2[int, TransactionID] {
 	return func(yield func(int, TransactionID) bool) {

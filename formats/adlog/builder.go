@@ -9,7 +9,7 @@ import (
 
 // A block is full at this many records, or bytes of transaction ids.
 const (
-	blockRecords = 32 << 10
+	blockRecords = 128 << 10
 	blockIDBytes = 1 << 20
 )
 

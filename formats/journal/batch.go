@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// segmentSize is where a busy hour is cut, so that map tasks can share it.
-	segmentSize = 8 << 20
+	// segmentSize is where a busy hour is cut, so that map tasks can share it and
+	// readers can hold several segments whole.
+	segmentSize = 1 << 20
 	// parallelUploads lets one segment be written while others wait for the disk.
 	parallelUploads = 4
 )

@@ -67,8 +67,13 @@ func Entry(ctx context.Context, files store.Store, number int64) (Arrival, error
 	if err != nil {
 		return Arrival{}, err
 	}
+	return parseEntry(number, text)
+}
+
+func parseEntry(number int64, text []byte) (Arrival, error) {
 	arrival := Arrival{Number: number}
-	if err = json.Unmarshal(text, &arrival); arrival.Version > version {
+	err := json.Unmarshal(text, &arrival)
+	if arrival.Version > version {
 		err = frame.ErrNewer
 	}
 	if err != nil {
@@ -80,12 +85,21 @@ func Entry(ctx context.Context, files store.Store, number int64) (Arrival, error
 // Entries yields the arrivals after a number, oldest first.
 func Entries(ctx context.Context, files store.Store, after int64) iter.Seq2[Arrival, error] {
 	return func(yield func(Arrival, error) bool) {
-		for number := after + 1; ; number++ {
-			arrival, err := Entry(ctx, files, number)
+		keys := func(yield func(string) bool) {
+			for number := after + 1; yield(entryKey(number)); {
+				number++
+			}
+		}
+		number := after
+		for text, err := range store.GetEach(ctx, files, keys) {
+			number++
+			var arrival Arrival
 			if errors.Is(err, fs.ErrNotExist) {
 				if err = checkEnd(ctx, files, number); err == nil {
 					return
 				}
+			} else if err == nil {
+				arrival, err = parseEntry(number, text)
 			}
 			if !yield(arrival, err) || err != nil {
 				return

@@ -1,10 +1,12 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/frame"
@@ -13,44 +15,68 @@ import (
 
 // Damage is a stretch of a segment that could not be read.
 type Damage struct {
-	Key string
 	frame.DamageError
+	Segment Segment
+	// Lost counts the records lost in the whole segment.
+	Lost int64
 }
 
-func (d Damage) String() string { return d.Key + ": " + d.Error() }
-
-// Reader reads segments, reusing its buffers. The zero value is ready to use.
-type Reader struct {
-	blocks adlog.Reader
+func (d Damage) String() string {
+	return fmt.Sprintf("%s: %s; %d of the file's %d records are lost", d.Segment.Key, d.Error(), d.Lost, d.Segment.Records)
 }
 
-// Read calls visit with each whole block of a segment, and returns what it had
-// to skip. A segment that is missing altogether is an error: it is more likely
-// misplaced than lost, and nothing should be rebuilt without it.
-func (r *Reader) Read(ctx context.Context, files store.Store, segment Segment, visit func(*adlog.Block) error) ([]Damage, error) {
-	file, err := files.Open(ctx, segment.Key)
-	if err != nil {
-		return nil, fmt.Errorf("read log segment: %w", err)
+var readers = sync.Pool{New: func() any { return new(adlog.Reader) }}
+
+// Read calls visit with each whole block of some segments, in order, and returns
+// what it had to skip. A segment that is missing altogether is an error: it is
+// more likely misplaced than lost, and nothing should be rebuilt without it.
+func Read(ctx context.Context, files store.Store, segments []Segment, visit func(*adlog.Block) error) (damage []Damage, err error) {
+	reader, _ := readers.Get().(*adlog.Reader)
+	defer readers.Put(reader)
+	keys := func(yield func(string) bool) {
+		for i := 0; i < len(segments) && yield(segments[i].Key); {
+			i++
+		}
 	}
-	defer file.Close()
+	unread := segments
+	for content, err := range store.GetEach(ctx, files, keys) {
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return damage, fmt.Errorf("read logs: %w", err)
+		}
+		skipped, err := readSegment(reader, unread[0], content, visit)
+		if err != nil {
+			return damage, err
+		}
+		damage, unread = append(damage, skipped...), unread[1:]
+	}
+	return damage, nil
+}
 
-	var damage []Damage
-	r.blocks.Reset(file, max(segment.Size, file.Size()), segment.Hour)
-	for ctx.Err() == nil {
-		block, err := r.blocks.Next()
+func readSegment(reader *adlog.Reader, segment Segment, content []byte, visit func(*adlog.Block) error) (damage []Damage, err error) {
+	reader.Reset(bytes.NewReader(content), max(segment.Size, int64(len(content))), segment.Hour)
+	var records int64
+	for {
+		block, err := reader.Next()
 		if skipped, ok := errors.AsType[*frame.DamageError](err); ok {
-			damage = append(damage, Damage{Key: segment.Key, DamageError: *skipped})
+			damage = append(damage, Damage{DamageError: *skipped, Segment: segment})
 			continue
 		}
 		if errors.Is(err, io.EOF) {
-			return damage, nil
+			break
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", segment.Key, err)
 		}
+		records += int64(block.Len())
 		if err := visit(block); err != nil {
 			return nil, err
 		}
 	}
-	return nil, ctx.Err()
+	if records > segment.Records || records < segment.Records && len(damage) == 0 {
+		return nil, fmt.Errorf("%s holds %d records, but the journal says %d", segment.Key, records, segment.Records)
+	}
+	for i := range damage {
+		damage[i].Lost = segment.Records - records
+	}
+	return damage, nil
 }

@@ -87,6 +87,7 @@ func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 		"empty rows":          "\n,,\n" + header + "\n , ,\"\"\n" + rows + ",,,,\n\n",
 		"title":               "Line items; June,,\nName\nExported,2026-06-01,\n\n" + clean,
 		"unnamed last column": "line_item_id,name,price,\n" + rows,
+		"trailing commas":     "line_item_id,name,price,\n1,\"Café, 5\"\" cup\",12.5,\n2,NA,1000,\n",
 		"two files joined":    header + "1,\"Café, 5\"\" cup\",12.5\n\ufeff" + header + "2,NA,1000\n",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Config is a home's settings, with defaults filled in.
@@ -54,6 +56,17 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func decodeDuration(d *time.Duration, node []byte) (err error) {
+	var text string
+	if err = yaml.Unmarshal(node, &text); err == nil {
+		*d, err = time.ParseDuration(text)
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not a length of time with a unit, such as 90m or 48h", text)
+	}
+	return nil
+}
+
 // Default returns the settings of a home that has no sprocket.yaml.
 func Default(home Home) Config {
 	return Config{
@@ -89,8 +102,12 @@ func Load(dir string) (Config, error) {
 }
 
 func (c *Config) decode(text []byte) error {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return err
+	}
 	defaults := *c
-	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict()); err != nil {
+	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict(), yaml.CustomUnmarshaler(decodeDuration)); err != nil {
 		// Without the source lines, which may hold a password.
 		return errors.New(yaml.FormatError(err, false, false))
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -74,13 +75,15 @@ func Put(ctx context.Context, s Store, key string, data []byte) error {
 }
 
 // Get returns a whole file.
-func Get(ctx context.Context, s Store, key string) ([]byte, error) {
+func Get(ctx context.Context, s Store, key string) ([]byte, error) { return get(ctx, s, key, nil) }
+
+func get(ctx context.Context, s Store, key string, buffer []byte) ([]byte, error) {
 	f, err := s.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	data := make([]byte, f.Size())
+	data := slices.Grow(buffer[:0], int(f.Size()))[:f.Size()]
 	_, err = io.ReadFull(io.NewSectionReader(f, 0, f.Size()), data)
 	return data, err
 }

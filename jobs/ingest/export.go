@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/journal"
@@ -22,19 +23,14 @@ func (d Dates) contain(t time.Time) bool {
 // arrival by arrival. It returns the damaged blocks that it had to leave out.
 func Export(ctx context.Context, files store.Store, dates Dates, out io.Writer) (damage []journal.Damage, err error) {
 	log := textlog.NewWriter(out)
-	var segments journal.Reader
 	for arrival, err := range journal.Entries(ctx, files, 0) {
 		if err != nil {
 			return damage, err
 		}
-		for _, segment := range arrival.Segments {
-			if !dates.contain(segment.Hour.Start().Time()) {
-				continue
-			}
-			skipped, err := segments.Read(ctx, files, segment, log.WriteBlock)
-			if damage = append(damage, skipped...); err != nil {
-				return damage, err
-			}
+		segments := slices.DeleteFunc(arrival.Segments, func(s journal.Segment) bool { return !dates.contain(s.Hour.Start().Time()) })
+		skipped, err := journal.Read(ctx, files, segments, log.WriteBlock)
+		if damage = append(damage, skipped...); err != nil {
+			return damage, err
 		}
 	}
 	return damage, log.Flush()

@@ -100,6 +100,6 @@ func TestExportGoesOnPastDamage(t *testing.T) {
 	damage, err := Export(t.Context(), h.Store, Dates{}, &text)
 	require.NoError(t, err)
 	require.Len(t, damage, 1)
-	assert.Equal(t, key, damage[0].Key)
+	assert.Equal(t, key, damage[0].Segment.Key)
 	assert.Equal(t, "134", exportedIDs(text.String()))
 }

@@ -95,7 +95,7 @@ func (h *home) records() (records []adlog.Record) {
 	for arrival, err := range journal.Entries(h.t.Context(), h.Store, 0) {
 		require.NoError(h.t, err)
 		for _, segment := range arrival.Segments {
-			damage, err := new(journal.Reader).Read(h.t.Context(), h.Store, segment, func(block *adlog.Block) error {
+			damage, err := journal.Read(h.t.Context(), h.Store, []journal.Segment{segment}, func(block *adlog.Block) error {
 				for record := range block.Records() {
 					records = append(records, *record)
 					records[len(records)-1].Transaction = slices.Clone(record.Transaction)

@@ -12,6 +12,7 @@ import (
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/jobs/internal/arena"
 )
 
 type transaction struct {
@@ -33,7 +34,7 @@ type slot struct {
 type combiner struct {
 	ids          []byte
 	transactions []transaction // in order of first sight
-	entries      entryList
+	entries      []entry
 	slots        []slot
 	// fates lacks Counted, which is not known until all records have met.
 	fates table.Fates
@@ -42,16 +43,26 @@ type combiner struct {
 	touched uint32 // keeps the compiler from dropping the reads of hashAll
 }
 
+// maxSlotsEach is the most slots that the table has for each transaction.
+const maxSlotsEach = 4
+
 // memoryFor returns the most that a combiner needs for some blocks.
 func memoryFor(counts adlog.Counts) int64 {
-	const perPlacement = unsafe.Sizeof(entry{}) + unsafe.Sizeof(transaction{}) + 2*unsafe.Sizeof(slot{})
+	const perPlacement = unsafe.Sizeof(entry{}) + unsafe.Sizeof(transaction{}) + maxSlotsEach*unsafe.Sizeof(slot{})
 	return counts.Placements*int64(perPlacement) + counts.IDBytes
 }
 
-// reset empties the combiner for some blocks.
-func (c *combiner) reset(counts adlog.Counts) {
-	c.ids, c.transactions, c.entries.last, c.fates = c.ids[:0], c.transactions[:0], 0, table.Fates{}
-	c.index(int(counts.Placements / 8)) // a guess: most transactions have several
+// newCombiner returns a combiner with room for some blocks.
+func newCombiner(memory *arena.Arena, counts adlog.Counts) *combiner {
+	placements := int(counts.Placements)
+	c := &combiner{
+		entries:      arena.Make[entry](memory, placements),
+		transactions: arena.Make[transaction](memory, placements),
+		ids:          arena.Make[byte](memory, int(counts.IDBytes)),
+		slots:        arena.Make[slot](memory, maxSlotsEach*placements),
+	}
+	c.index(placements / 8) // a guess: most transactions have many
+	return c
 }
 
 // index rebuilds the hash table with room for a number of transactions.
@@ -124,15 +135,14 @@ func (c *combiner) merge(e *entry) {
 		known.counted, known.next = counted, next
 		return
 	}
-	added := c.entries.add()
-	*added = *e
-	added.next, t.first = t.first, c.entries.last
+	c.entries = append(c.entries, *e)
+	c.entries[len(c.entries)-1].next, t.first = t.first, link(len(c.entries))
 }
 
 func (c *combiner) entriesOf(t *transaction) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
-		for at := t.first; at != 0 && yield(c.entries.at(at)); {
-			at = c.entries.at(at).next
+		for at := t.first; at != 0 && yield(&c.entries[at-1]); {
+			at = c.entries[at-1].next
 		}
 	}
 }

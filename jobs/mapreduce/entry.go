@@ -64,22 +64,3 @@ func (e *entry) hash(t *transaction) uint64 {
 	}
 	return xxh3.Hash(unsafe.Slice((*byte)(unsafe.Pointer(&words)), unsafe.Sizeof(words)))
 }
-
-const entriesPerPage = 4096
-
-// entryList grows a page at a time, so it never copies, and takes only the
-// memory that it uses: servers' logs hold each entry several times over.
-type entryList struct {
-	pages []*[entriesPerPage]entry
-	last  link
-}
-
-func (l *entryList) at(n link) *entry { return &l.pages[n/entriesPerPage][n%entriesPerPage] }
-
-// add returns a new last entry, which holds anything.
-func (l *entryList) add() *entry {
-	if l.last++; int(l.last/entriesPerPage) == len(l.pages) {
-		l.pages = append(l.pages, new([entriesPerPage]entry))
-	}
-	return l.at(l.last)
-}

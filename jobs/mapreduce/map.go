@@ -2,28 +2,23 @@ package mapreduce
 
 import (
 	"context"
-	"fmt"
-	"sync"
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/jobs/internal/arena"
 )
 
-// workspace is a task's large buffers, which are cheaper to reuse than to get
-// from the kernel again.
-type workspace struct {
-	combiner
-	logs journal.Reader
-}
-
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
-
-func borrowWorkspace(counts adlog.Counts) *workspace {
-	w, _ := workspaces.Get().(*workspace)
-	w.reset(counts)
-	return w
+// withCombiner lends a combiner for some blocks. It borrows the whole of a task's
+// memory however little they need, so that the next task can use the same.
+func withCombiner(memory int64, counts adlog.Counts, use func(*combiner) error) error {
+	room, err := arena.Borrow(max(memory, memoryFor(counts)))
+	if err != nil {
+		return err
+	}
+	defer room.Return()
+	return use(newCombiner(room, counts))
 }
 
 // MapOutput is a partition, combined and shuffled.
@@ -36,37 +31,28 @@ type MapOutput struct {
 }
 
 // Map combines a log partition and writes it out by bucket.
-func Map(ctx context.Context, files store.Store, attempt string, in MapInput) (MapOutput, error) {
-	w := borrowWorkspace(in.Counts())
-	defer workspaces.Put(w)
-	damage, err := w.readLogs(ctx, files, in.Logs)
-	if err != nil {
-		return MapOutput{}, err
-	}
-	key := keyPrefix("shuffle", in.Hour, attempt) + ".arrows.s2"
-	buckets, err := w.writeShuffle(ctx, files, key, in.Buckets)
-	return MapOutput{Key: key, Buckets: buckets, Settled: w.fates, Damage: damage}, err
+func Map(ctx context.Context, files store.Store, memory int64, attempt string, in MapInput) (out MapOutput, err error) {
+	out.Key = keyPrefix("shuffle", in.Hour, attempt) + ".arrows.s2"
+	err = withCombiner(memory, in.Counts(), func(c *combiner) (err error) {
+		if out.Damage, err = c.readLogs(ctx, files, in.Logs); err != nil {
+			return err
+		}
+		out.Settled = c.fates
+		out.Buckets, err = c.writeShuffle(ctx, files, out.Key, in.Buckets)
+		return err
+	})
+	return out, err
 }
 
-func (w *workspace) readLogs(ctx context.Context, files store.Store, logs Logs) (damage []string, err error) {
-	expireAfter := adlog.Millis(logs.ExpireAfter.Milliseconds())
-	for _, segment := range logs.Segments {
-		before := w.fates.Records
-		skipped, err := w.logs.Read(ctx, files, segment, func(block *adlog.Block) error {
-			w.addBlock(block, expireAfter)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		read := w.fates.Records - before
-		if len(skipped) == 0 && read != segment.Records {
-			return nil, fmt.Errorf("%s holds %d records, but the journal says %d", segment.Key, read, segment.Records)
-		}
-		for _, stretch := range skipped {
-			w.fates.DamagedBytes += stretch.Length
-			damage = append(damage, fmt.Sprintf("%s; %d of the file's %d records are lost", stretch, segment.Records-read, segment.Records))
-		}
+// readLogs adds logs to the combiner, and describes what it could not read.
+func (c *combiner) readLogs(ctx context.Context, files store.Store, logs Logs) (warnings []string, err error) {
+	damage, err := journal.Read(ctx, files, logs.Segments, func(block *adlog.Block) error {
+		c.addBlock(block, adlog.Millis(logs.ExpireAfter.Milliseconds()))
+		return nil
+	})
+	for _, stretch := range damage {
+		c.fates.DamagedBytes += stretch.Length
+		warnings = append(warnings, stretch.String())
 	}
-	return damage, nil
+	return warnings, err
 }

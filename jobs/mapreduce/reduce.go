@@ -25,33 +25,36 @@ type ReduceOutput struct {
 }
 
 // Reduce dedupes and pivots a bucket, and writes its log-level tables and its facts.
-func Reduce(ctx context.Context, files store.Store, attempt string, in ReduceInput) (out ReduceOutput, err error) {
-	w := borrowWorkspace(in.Counts())
-	defer workspaces.Put(w)
-	if out.Damage, err = w.readLogs(ctx, files, in.Logs); err != nil {
-		return out, err
-	}
-	if err := w.readShuffle(ctx, files, in.Shuffled); err != nil {
-		return out, err
-	}
-	out.Fates = w.fates
-	out.Fates.Add(in.Settled)
+func Reduce(ctx context.Context, files store.Store, memory int64, attempt string, in ReduceInput) (out ReduceOutput, err error) {
+	err = withCombiner(memory, in.Counts(), func(c *combiner) (err error) {
+		if out.Damage, err = c.readLogs(ctx, files, in.Logs); err != nil {
+			return err
+		}
+		if err := c.readShuffle(ctx, files, in.Shuffled); err != nil {
+			return err
+		}
+		out.Fates = c.fates
+		out.Fates.Add(in.Settled)
+		return c.writeOutput(ctx, files, in.Hour, attempt, &out)
+	})
+	return out, err
+}
 
-	prefix := keyPrefix("hours", in.Hour, attempt)
+func (c *combiner) writeOutput(ctx context.Context, files store.Store, hour adlog.Hour, attempt string, out *ReduceOutput) error {
+	prefix := keyPrefix("hours", hour, attempt)
 	r := reducer{
-		out:      &out,
+		out:      out,
 		requests: table.Create[table.AdRequestRow](ctx, files, prefix, table.AdRequests),
 		ads:      table.Create[table.ServedAdRow](ctx, files, prefix, table.ServedAds),
 	}
 	defer r.requests.Discard()
 	defer r.ads.Discard()
-	for n := range w.entries.last {
-		e := w.entries.at(n + 1)
-		t := w.transaction(e.transaction)
-		r.add(e, t, w.id(t))
+	for i := range c.entries {
+		t := c.transaction(c.entries[i].transaction)
+		r.add(&c.entries[i], t, c.id(t))
 	}
 
-	out.Facts = facts.Index{Key: keyPrefix("facts", in.Hour, attempt) + ".facts", Hour: in.Hour}
+	out.Facts = facts.Index{Key: keyPrefix("facts", hour, attempt) + ".facts", Hour: hour}
 	var commits errgroup.Group
 	commits.Go(func() (err error) {
 		out.Files, err = table.Commit(r.requests, r.ads)
@@ -63,8 +66,7 @@ func Reduce(ctx context.Context, files store.Store, attempt string, in ReduceInp
 			return err
 		})
 	})
-	err = commits.Wait()
-	return out, err
+	return commits.Wait()
 }
 
 // reducer makes all outputs in one pass, as the entries do not fit in cache.

@@ -2,8 +2,10 @@ package rollup
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/facts"
@@ -22,7 +24,6 @@ type network struct {
 }
 
 type hourlyKey struct {
-	hour                   table.Timestamp
 	seller, site, lineItem int64
 }
 
@@ -43,8 +44,18 @@ func (n *network) write(ctx context.Context) error {
 	if max(n.day.Sums.Gross, n.day.Sums.Revenue) >= table.MoneyLimit {
 		return fmt.Errorf("a day's revenue must be under %s", table.MoneyLimit)
 	}
-	if err := n.writeHoursAndLongTail(ctx); err != nil {
+	var videos *summer[int64]
+	if n.day.Threshold > 0 && !n.day.Omit.Has(ad.VideoDimension) {
+		requests, ads := n.day.facts()
+		videos = newSummer[int64](&n.scratch, requests+ads)
+	}
+	if err := n.writeHourly(ctx, videos); err != nil {
 		return err
+	}
+	if videos != nil {
+		if err := n.writeLongTail(ctx, videos); err != nil {
+			return err
+		}
 	}
 	if err := n.writeInventory(ctx); err != nil {
 		return err
@@ -52,27 +63,56 @@ func (n *network) write(ctx context.Context) error {
 	return n.writeDelivery(ctx)
 }
 
-func (n *network) writeHoursAndLongTail(ctx context.Context) error {
-	requests, ads := n.day.facts()
-	hours := newSummer[hourlyKey](&n.scratch, ads)
-	videos := newSummer[int64](&n.scratch, requests+ads)
-	hasLongTail := n.day.Threshold > 0 && !n.day.Omit.Has(ad.VideoDimension)
-
-	err := n.each(ctx, adsOf, func(f *facts.Fact, hour table.Timestamp) {
-		key := hours.add(f)
-		if key.hour, key.seller, key.site, key.lineItem = hour, f.Seller, f.Site, f.LineItem; hasLongTail {
-			*videos.add(f) = f.Video
+// writeHourly writes each local hour as soon as it is over, so it seldom has to
+// spill. On the way it adds the ads to videos, unless that is nil.
+func (n *network) writeHourly(ctx context.Context, videos *summer[int64]) error {
+	_, ads := n.day.facts()
+	open := map[table.Timestamp]*summer[hourlyKey]{}
+	for _, source := range n.day.Sources {
+		if err := n.closeHours(open, table.Timestamp((source.Hour-1).Start()*1000)); err != nil {
+			return err
 		}
-	})
-	err = errors.Join(err, hours.drain(func(k *hourlyKey, sums *table.Sums) {
-		row := n.hourly.Add()
-		row.NetworkDay, row.Hour, row.Seller, row.Site, row.LineItem, row.AdSums = n.id, k.hour, k.seller, k.site, k.lineItem, sums.AdSums
-	}))
-	if err != nil || !hasLongTail {
-		return err
+		var byQuarter [facts.QuartersPerHour]*summer[hourlyKey]
+		for q, local := range localQuarters(source.Hour, n.day.Zone.Location) {
+			if open[local.hour] == nil {
+				open[local.hour] = newSummer[hourlyKey](&n.scratch, ads/int64(len(n.day.Digests)))
+			}
+			byQuarter[q] = open[local.hour]
+		}
+		err := n.read(ctx, source, adsOf, func(f *facts.Fact) {
+			key := byQuarter[f.Quarter].add(f)
+			if key.seller, key.site, key.lineItem = f.Seller, f.Site, f.LineItem; videos != nil {
+				*videos.add(f) = f.Video
+			}
+		})
+		if err != nil {
+			return err
+		}
 	}
+	return n.closeHours(open, math.MaxInt64)
+}
 
-	if err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { *videos.add(f) = f.Video }); err != nil {
+// closeHours writes the open hours that began no later than last.
+func (n *network) closeHours(open map[table.Timestamp]*summer[hourlyKey], last table.Timestamp) error {
+	for _, hour := range slices.Sorted(maps.Keys(open)) {
+		if hour > last {
+			break
+		}
+		err := open[hour].drain(func(k *hourlyKey, sums *table.Sums) {
+			row := n.hourly.Add()
+			row.NetworkDay, row.Hour, row.Seller, row.Site, row.LineItem, row.AdSums = n.id, hour, k.seller, k.site, k.lineItem, sums.AdSums
+		})
+		if err != nil {
+			return err
+		}
+		delete(open, hour)
+	}
+	return nil
+}
+
+// writeLongTail adds the requests to videos, and sorts those into the long tail and the popular.
+func (n *network) writeLongTail(ctx context.Context, videos *summer[int64]) error {
+	if err := n.readAll(ctx, requestsOf, func(f *facts.Fact) { *videos.add(f) = f.Video }); err != nil {
 		return err
 	}
 	n.popular = map[int64]struct{}{}
@@ -91,7 +131,7 @@ func (n *network) writeHoursAndLongTail(ctx context.Context) error {
 func (n *network) writeInventory(ctx context.Context) error {
 	requests, _ := n.day.facts()
 	groups := newSummer[inventoryKey](&n.scratch, requests)
-	err := n.each(ctx, requestsOf, func(f *facts.Fact, _ table.Timestamp) { n.keyOf(f, groups.add(f)) })
+	err := n.readAll(ctx, requestsOf, func(f *facts.Fact) { n.keyOf(f, groups.add(f)) })
 	if err != nil {
 		return err
 	}
@@ -106,7 +146,7 @@ func (n *network) writeInventory(ctx context.Context) error {
 func (n *network) writeDelivery(ctx context.Context) error {
 	_, ads := n.day.facts()
 	groups := newSummer[deliveryKey](&n.scratch, ads)
-	err := n.each(ctx, adsOf, func(f *facts.Fact, _ table.Timestamp) {
+	err := n.readAll(ctx, adsOf, func(f *facts.Fact) {
 		key := groups.add(f)
 		n.keyOf(f, &key.inventoryKey)
 		if key.seller, key.lineItem = f.Seller, f.LineItem; !n.day.Omit.Has(ad.CreativeDimension) {
@@ -153,25 +193,33 @@ func (n *network) spell(key *inventoryKey, audience *table.Audience) {
 func requestsOf(s Source) facts.Range { return s.Requests }
 func adsOf(s Source) facts.Range      { return s.Ads }
 
-// each calls visit with the day's requests, or its ads, and their local hours.
-func (n *network) each(ctx context.Context, kind func(Source) facts.Range, visit func(*facts.Fact, table.Timestamp)) error {
+// readAll calls visit with the day's requests, or its ads.
+func (n *network) readAll(ctx context.Context, kind func(Source) facts.Range, visit func(*facts.Fact)) error {
 	for _, source := range n.day.Sources {
-		file, err := n.open(ctx, source.Key)
-		if err != nil {
+		if err := n.read(ctx, source, kind, visit); err != nil {
 			return err
 		}
-		quarters := localQuarters(source.Hour, n.day.Zone.Location)
-		err = n.reader.Read(file, kind(source), func(block []facts.Fact) error {
-			for i := range block {
-				if local := quarters[block[i].Quarter]; local.date == n.id.Date {
-					visit(&block[i], local.hour)
-				}
+	}
+	return nil
+}
+
+// read is readAll for one source.
+func (n *network) read(ctx context.Context, source Source, kind func(Source) facts.Range, visit func(*facts.Fact)) error {
+	file, err := n.open(ctx, source.Key)
+	if err != nil {
+		return err
+	}
+	quarters := localQuarters(source.Hour, n.day.Zone.Location)
+	err = n.reader.Read(file, kind(source), func(block []facts.Fact) error {
+		for i := range block {
+			if quarters[block[i].Quarter].date == n.id.Date {
+				visit(&block[i])
 			}
-			return ctx.Err()
-		})
-		if err != nil {
-			return fmt.Errorf("%s: %w", source.Key, err)
 		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", source.Key, err)
 	}
 	return nil
 }

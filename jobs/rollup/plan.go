@@ -64,7 +64,7 @@ type NetworkDay struct {
 	Digests map[adlog.Hour]uint64 `json:"digests"`
 	// Sums is what reduce counted, and so what each table must add up to.
 	Sums    table.Sums `json:"sums"`
-	Sources []Source   `json:"sources"`
+	Sources []Source   `json:"sources"` // by hour
 }
 
 // Source is a network's section of a file of facts. It may reach outside the day.
@@ -76,7 +76,8 @@ type Source struct {
 }
 
 // Plan returns the rollups of the networks that have facts on a day which runs
-// from start to end on their clocks. It needs the facts of every hour of that time.
+// from start to end on their clocks. It needs the facts of every hour of that
+// time, in order.
 func Plan(start, end time.Time, hours []facts.Index, settings map[int64]Settings) ([]Input, error) {
 	dates := datesByZone{start: start, end: end, known: map[string]*table.Date{}}
 	days := map[int64]*NetworkDay{}

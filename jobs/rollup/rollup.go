@@ -7,6 +7,7 @@ import (
 	"example.com/sprocket/formats/facts"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/jobs/internal/arena"
 )
 
 // Limits is the room that a rollup has on its machine.
@@ -30,12 +31,16 @@ type rollup struct {
 
 // Run writes a shard's tables for a date, sorted by network.
 func Run(ctx context.Context, files store.Store, limits Limits, attempt string, in Input) ([]table.File, error) {
+	memory, err := arena.Borrow(limits.Memory)
+	if err != nil {
+		return nil, err
+	}
 	// Readers skip files by the name=value in their paths.
 	prefix := fmt.Sprintf("warehouse/shards/%d/date=%s/%s", in.Shard, in.Date, attempt)
 	r := rollup{
 		files:     files,
 		opened:    map[string]store.File{},
-		scratch:   scratch{dir: limits.TempDir, free: limits.Memory},
+		scratch:   scratch{memory: memory, dir: limits.TempDir},
 		delivery:  table.Create[table.DeliveryRow](ctx, files, prefix, table.Delivery),
 		hourly:    table.Create[table.HourlyRow](ctx, files, prefix, table.DeliveryHourly),
 		inventory: table.Create[table.InventoryRow](ctx, files, prefix, table.Inventory),

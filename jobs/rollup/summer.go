@@ -2,9 +2,7 @@ package rollup
 
 import (
 	"math/bits"
-	"os"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -12,65 +10,14 @@ import (
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/facts"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/internal/store"
 )
 
 const (
-	chunkSize  = 32 << 10
 	stagedRows = 256
 	// partitionRows is few enough that a partition's groups stay in cache.
 	partitionRows = 4 << 10
 	maxPartitions = 1 << 10
 )
-
-// chunk holds rows. Words align them.
-type chunk [chunkSize / 8]uint64
-
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
-
-// scratch is the room that a rollup's summers share: chunks in memory up to a
-// budget, and a spill file for the rest. Its first error is kept.
-type scratch struct {
-	dir     string
-	free    int64 // bytes
-	spill   *os.File
-	spilled int64
-	err     error
-}
-
-func (s *scratch) take() *chunk {
-	s.free -= chunkSize
-	c, _ := chunks.Get().(*chunk)
-	return c
-}
-
-func (s *scratch) give(c *chunk) {
-	s.free += chunkSize
-	chunks.Put(c)
-}
-
-func (s *scratch) write(c *chunk) (offset int64) {
-	if s.spill == nil && s.err == nil {
-		s.spill, s.err = store.Spill(s.dir)
-	}
-	if offset = s.spilled; s.err == nil {
-		_, s.err = s.spill.WriteAt(bytesOf(c), offset)
-	}
-	s.spilled += chunkSize
-	return offset
-}
-
-func (s *scratch) read(c *chunk, offset int64) {
-	if s.err == nil {
-		_, s.err = s.spill.ReadAt(bytesOf(c), offset)
-	}
-}
-
-func (s *scratch) close() {
-	if s.spill != nil {
-		_ = s.spill.Close()
-	}
-}
 
 func bytesOf[T any](value *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
@@ -144,7 +91,7 @@ func (s *summer[K]) scatter() {
 }
 
 func (s *summer[K]) makeRoom(p *partition[K]) {
-	if len(p.held) > 0 && s.scratch.free < chunkSize {
+	if len(p.held) > 0 && s.scratch.full() {
 		p.spilled = append(p.spilled, s.scratch.write(p.held[len(p.held)-1]))
 	} else {
 		p.held = append(p.held, s.scratch.take())
@@ -162,8 +109,8 @@ func (s *summer[K]) drain(emit func(*K, *table.Sums)) error {
 		p := &s.partitions[i]
 		groups.reset()
 		for _, offset := range p.spilled {
-			if s.scratch.read(buffer, offset); s.scratch.err != nil {
-				return s.scratch.err
+			if err := s.scratch.read(buffer, offset); err != nil {
+				return err
 			}
 			groups.add(rowsIn[K](buffer))
 		}

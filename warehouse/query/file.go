@@ -63,12 +63,13 @@ func checkFile(ctx context.Context, home config.Home) (live generation.Generatio
 func writeFile(ctx context.Context, home config.Home, g generation.Generation) error {
 	next := filepath.Join(home.Temp(), filepath.Base(home.Views()))
 	// A log left by a client that opened the old file for writing would be replayed into the new.
-	for _, path := range []string{stampPath(home), next, next + ".wal", home.Views() + ".wal"} {
+	for _, path := range []string{stampPath(home), next, home.Views() + ".wal"} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	db, err := connect(ctx, "ATTACH "+literal(next)+" AS warehouse (STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384); USE warehouse")
+	const options = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
+	db, err := connect(ctx, fmt.Sprintf("ATTACH %s AS warehouse (%s); USE warehouse", literal(next), options))
 	if err != nil {
 		return err
 	}

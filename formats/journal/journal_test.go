@@ -1,0 +1,94 @@
+package journal
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/frame"
+	"example.com/sprocket/internal/store"
+)
+
+func arrivals(t *testing.T, files store.Store, after int64) (all []Arrival, last error) {
+	for arrival, err := range Entries(t.Context(), files, after) {
+		if last = err; err == nil {
+			all = append(all, arrival)
+		}
+	}
+	return all, last
+}
+
+func TestWritersTakeEveryNumberOnce(t *testing.T) {
+	files := store.Folder(t.TempDir())
+	var writers sync.WaitGroup
+	for writer := range 5 {
+		writers.Go(func() {
+			for i := range 14 {
+				assert.NoError(t, record(t.Context(), files, &Arrival{Version: version, ID: fmt.Sprint(writer, "/", i)}))
+			}
+		})
+	}
+	writers.Wait()
+
+	all, err := arrivals(t, files, 0)
+	require.NoError(t, err)
+	ids := map[string]bool{}
+	for i, arrival := range all {
+		assert.EqualValues(t, i+1, arrival.Number)
+		ids[arrival.ID] = true
+	}
+	assert.Len(t, ids, 70)
+	rest, err := arrivals(t, files, 67)
+	require.NoError(t, err)
+	assert.Equal(t, all[67:], rest)
+
+	require.NoError(t, os.Remove(files.Path(entryKey(30))))
+	_, err = arrivals(t, files, 0)
+	assert.ErrorContains(t, err, "0000000030.json is missing")
+}
+
+func TestANewerEntryIsRefused(t *testing.T) {
+	files := store.Folder(t.TempDir())
+	require.NoError(t, record(t.Context(), files, &Arrival{Version: version + 1}))
+	_, err := arrivals(t, files, 0)
+	assert.ErrorIs(t, err, frame.ErrNewer)
+}
+
+func TestABatchIsFiledByRequestHour(t *testing.T) {
+	files := store.Folder(t.TempDir())
+	batch, err := NewBatch(t.TempDir())
+	require.NoError(t, err)
+	defer batch.Close()
+	w := batch.NewWriter()
+	const records = 400_000 // enough to cut an hour, and to fill the writer's memory
+	for i := range records {
+		hour := adlog.Hour(494_000 + min(i%3, 1))
+		require.NoError(t, w.Add(&adlog.Record{
+			Transaction: fmt.Append(nil, i), Context: adlog.Context{RequestTime: hour.Start(), Viewer: uint64(i) * uint64(i) * 0x9e3779b97f4a7c15},
+		}))
+	}
+	require.NoError(t, w.Flush())
+	assert.NoDirExists(t, files.Path("logs"), "nothing is stored before the commit")
+	arrival, err := batch.Commit(t.Context(), files, Source{Kind: Server, Name: "east-1"})
+	require.NoError(t, err)
+	assert.Greater(t, len(arrival.Segments), 2)
+	assert.Regexp(t, `^logs/2026-05-10/08/east-1-\w+-0\.log$`, arrival.Segments[0].Key)
+
+	byHour := map[adlog.Hour]int{}
+	damage, err := Read(t.Context(), files, arrival.Segments, func(block *adlog.Block) error {
+		byHour[block.Hour()] += block.Len()
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Empty(t, damage)
+	assert.Equal(t, map[adlog.Hour]int{494_000: 133_334, 494_001: 266_666}, byHour)
+
+	arrival.Segments[0].Records++
+	_, err = Read(t.Context(), files, arrival.Segments, func(*adlog.Block) error { return nil })
+	assert.ErrorContains(t, err, "but the journal says")
+}
