@@ -5,6 +5,8 @@ silent: true
 
 vars:
   LINTER: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  PROTO_PLUGIN: google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+  FAST_PROTO_PLUGIN: github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
   TEST_RUNNER: gotest.tools/gotestsum@v1.13.0
 
   # Shell lines: the first sets "$@" to the task's arguments, and the second
@@ -74,6 +76,16 @@ tasks:
         {{.TAKE_ARGUMENTS}}
         {{.RETURN_TO_CALLER}}
         "$checkout/.cache/bin/bench" --sprocket "$checkout/.cache/bin/sprocket" --data "$checkout/.cache/bench" "$@" {{.CLI_ARGS}}
+
+  generate:
+    desc: Write the Go code of the .proto files; needs protoc
+    deps:
+      - { task: install, vars: { TOOL: "{{.PROTO_PLUGIN}}" } }
+      - { task: install, vars: { TOOL: "{{.FAST_PROTO_PLUGIN}}" } }
+    cmd: |
+      protoc --plugin=.cache/tools/{{base .PROTO_PLUGIN}}/protoc-gen-go --go_out=paths=source_relative:. \
+        --plugin=.cache/tools/{{base .FAST_PROTO_PLUGIN}}/protoc-gen-go-vtproto \
+        --go-vtproto_out=paths=source_relative,features=marshal+unmarshal_unsafe+size:. $(git ls-files '*.proto')
 
   # Tools are kept out of go.mod, so that they never constrain its versions.
   install:

@@ -15,14 +15,14 @@ import (
 
 // Damage is a stretch of a segment that could not be read.
 type Damage struct {
-	frame.DamageError
 	Segment Segment
+	Stretch frame.DamageError
 	// Lost counts the records lost in the whole segment.
 	Lost int64
 }
 
 func (d Damage) String() string {
-	return fmt.Sprintf("%s: %s; %d of the file's %d records are lost", d.Segment.Key, d.Error(), d.Lost, d.Segment.Records)
+	return fmt.Sprintf("%s: %s; %d of the file's %d records are lost", d.Segment.Key, d.Stretch.Error(), d.Lost, d.Segment.Records)
 }
 
 var readers = sync.Pool{New: func() any { return new(adlog.Reader) }}
@@ -58,7 +58,7 @@ func readSegment(reader *adlog.Reader, segment Segment, content []byte, visit fu
 	for {
 		block, err := reader.Next()
 		if skipped, ok := errors.AsType[*frame.DamageError](err); ok {
-			damage = append(damage, Damage{DamageError: *skipped, Segment: segment})
+			damage = append(damage, Damage{Segment: segment, Stretch: *skipped})
 			continue
 		}
 		if errors.Is(err, io.EOF) {

@@ -50,9 +50,9 @@ func (c *combiner) readLogs(ctx context.Context, files store.Store, logs Logs) (
 		c.addBlock(block, adlog.Millis(logs.ExpireAfter.Milliseconds()))
 		return nil
 	})
-	for _, stretch := range damage {
-		c.fates.DamagedBytes += stretch.Length
-		warnings = append(warnings, stretch.String())
+	for _, skipped := range damage {
+		c.fates.DamagedBytes += skipped.Stretch.Length
+		warnings = append(warnings, skipped.String())
 	}
 	return warnings, err
 }

@@ -32,7 +32,7 @@ type inventoryKey struct {
 	country                         ad.Country
 	slot                            ad.Slot
 	device                          ad.Device
-	unused                          uint32 // in place of padding
+	_                               uint32 // in place of padding
 }
 
 type deliveryKey struct {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 	"github.com/zeebo/xxh3"
 
 	"example.com/sprocket/internal/config"
@@ -55,35 +57,49 @@ func checkFile(ctx context.Context, home config.Home) (live generation.Generatio
 	if live, err = generation.Live(ctx, store.Folder(home.Store())); err != nil || live.Number == 0 {
 		return live, false, err
 	}
-	shown, stampErr := os.ReadFile(stampPath(home))
-	_, fileErr := os.Stat(home.Views())
-	return live, stampErr != nil || fileErr != nil || string(shown) != string(stamp(home, live)), nil
+	shown, _ := os.ReadFile(stampPath(home)) // an unreadable one matches nothing
+	file, _ := os.Stat(home.Views())
+	return live, file == nil || !bytes.Equal(shown, stamp(home, live)), nil
 }
 
 func writeFile(ctx context.Context, home config.Home, g generation.Generation) error {
-	next := filepath.Join(home.Temp(), filepath.Base(home.Views()))
+	content, err := buildFile(ctx, store.Folder(home.Store()), g)
+	if err != nil {
+		return err
+	}
 	// A log left by a client that opened the old file for writing would be replayed into the new.
-	for _, path := range []string{stampPath(home), next, home.Views() + ".wal"} {
+	for _, path := range []string{stampPath(home), home.Views() + ".wal"} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	const options = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
-	db, err := connect(ctx, fmt.Sprintf("ATTACH %s AS warehouse (%s); USE warehouse", literal(next), options))
-	if err != nil {
-		return err
-	}
-	if err = createViews(ctx, db, store.Folder(home.Store()), g); err == nil {
-		_, err = db.ExecContext(ctx, "CHECKPOINT") // syncs the file, and reports a full disk, as closing would not
-	}
-	if err := errors.Join(err, db.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(next, home.Views()); err != nil {
+	if err := renameio.WriteFile(home.Views(), content, 0o666, renameio.WithTempDir(home.Temp())); err != nil {
 		return err
 	}
 	if err := store.SyncDir(string(home)); err != nil {
 		return err
 	}
 	return os.WriteFile(stampPath(home), stamp(home, g), 0o666)
+}
+
+// buildFile works outside the home, as DuckDB cannot write to every path that it can read.
+func buildFile(ctx context.Context, folder store.Folder, g generation.Generation) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "sprocket-views-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "warehouse.duckdb")
+	const options = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
+	db, err := connect(ctx, fmt.Sprintf("ATTACH %s AS warehouse (%s); USE warehouse", literal(path), options))
+	if err != nil {
+		return nil, err
+	}
+	if err = createViews(ctx, db, folder, g); err == nil {
+		_, err = db.ExecContext(ctx, "CHECKPOINT") // reports a full disk, as closing would not
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
 }
