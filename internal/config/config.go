@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"time"
 
@@ -25,6 +26,7 @@ type Config struct {
 	// Workers is how many tasks run at once.
 	Workers   int       `yaml:"workers"`
 	Warehouse Warehouse `yaml:"warehouse"`
+	Serve     Serve     `yaml:"serve"`
 }
 
 // Database names a MySQL server, or nothing for the SQLite file in the home.
@@ -72,6 +74,7 @@ func Default(home Home) Config {
 	return Config{
 		Home:    home,
 		Workers: runtime.GOMAXPROCS(0),
+		Serve:   defaultServe(),
 		Warehouse: Warehouse{
 			Shards:         4,
 			TaskMemory:     256 * humanize.MByte,
@@ -111,7 +114,7 @@ func (c *Config) decode(text []byte) error {
 		// Without the source lines, which may hold a password.
 		return errors.New(yaml.FormatError(err, false, false))
 	}
-	if *c == (Config{}) { // a file of comments alone is a null document
+	if reflect.ValueOf(*c).IsZero() { // a file of comments alone is a null document
 		*c = defaults
 	}
 	switch w := c.Warehouse; {
@@ -126,5 +129,5 @@ func (c *Config) decode(text []byte) error {
 	case w.KeepSuperseded < 0:
 		return errors.New("warehouse.keep_superseded must not be negative")
 	}
-	return nil
+	return c.Serve.check()
 }

@@ -26,6 +26,9 @@ func (h Home) DAGs() string { return h.join("dags") }
 // Locks is the folder whose files local processes lock while they live.
 func (h Home) Locks() string { return h.join("locks") }
 
+// Servers is the folder in which each local ad server has one of its own.
+func (h Home) Servers() string { return h.join("servers") }
+
 // Temp is the folder for spill files. The system's may be held in memory.
 func (h Home) Temp() string { return h.join("tmp") }
 
