@@ -25,7 +25,13 @@ const (
 
 // Span is a stretch of the week on a wall clock, in minutes since Sunday 00:00.
 // End is the first minute outside it.
-type Span struct{ Start, End int }
+type Span struct{ Start, End int32 }
+
+// Week is the span of a line item that has no dayparts.
+var Week = Span{0, minutesPerWeek}
+
+// Has reports whether a minute of the week is in the span.
+func (s Span) Has(minute int32) bool { return s.Start <= minute && minute < s.End }
 
 var (
 	dashPattern  = regexp.MustCompile(`\s*\p{Pd}\s*`)
@@ -42,9 +48,10 @@ func Parse(text string) ([]Span, error) {
 			return nil, err
 		}
 		for day, included := range days {
+			midnight := int32(day) * minutesPerDay
 			for _, h := range hours {
 				if included {
-					spans = appendWrapped(spans, Span{day*minutesPerDay + h.Start, day*minutesPerDay + h.End})
+					spans = appendWrapped(spans, Span{midnight + h.Start, midnight + h.End})
 				}
 			}
 		}
@@ -125,10 +132,10 @@ func parseHours(item string) (Span, error) {
 	return span, nil
 }
 
-func minutes(hour, minute string) int {
+func minutes(hour, minute string) int32 {
 	h, _ := strconv.Atoi(hour) // the pattern admits only digits
 	m, _ := strconv.Atoi(minute)
-	return h*60 + m
+	return int32(h*60 + m)
 }
 
 // appendWrapped appends a span, moving what is past Saturday to the week's start.

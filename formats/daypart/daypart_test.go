@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func hours(day time.Weekday, from, to int) Span {
-	return Span{(int(day)*24 + from) * 60, (int(day)*24 + to) * 60}
+func hours(day time.Weekday, from, to int32) Span {
+	return Span{(int32(day)*24 + from) * 60, (int32(day)*24 + to) * 60}
 }
 
 var meanings = map[string][]Span{
@@ -56,7 +56,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		spans, _ := Parse(text)
-		end := -1
+		end := int32(-1)
 		for _, span := range spans {
 			require.True(t, end < span.Start && span.Start < span.End && span.End <= minutesPerWeek, spans)
 			end = span.End

@@ -71,7 +71,7 @@ func (p *parser) term(depth int) Expr {
 }
 
 func (p *parser) test() Expr {
-	field := Field(strings.ToLower(p.token.text))
+	field := Field(Fold(p.token.text))
 	if p.token.kind != word || !field.known() {
 		p.expected("site, video, series, genre, slot, country, region, device or kv.NAME")
 	}

@@ -37,7 +37,8 @@ type Or []Expr
 // Not holds if its term does not.
 type Not struct{ Term Expr }
 
-// In holds if a request's field has one of the values, which are in lower case.
+// In holds if a request's field has one of the values, which are folded.
+// It does not hold for a key-value that the request lacks.
 type In struct {
 	Field  Field
 	Values []string
@@ -48,8 +49,8 @@ func (Or) expr()  {}
 func (Not) expr() {}
 func (In) expr()  {}
 
-// Field is something known of a request: one of the constants, or "kv." and a
-// name in lower case.
+// Field is something known of a request: one of the constants, or [KeyValue] and a
+// folded name.
 type Field string
 
 // The fields. Sites and videos are known by key.
@@ -62,17 +63,22 @@ const (
 	Country Field = "country"
 	Region  Field = "region"
 	Device  Field = "device"
+
+	KeyValue Field = "kv."
 )
 
+// BuiltIn lists the fields of which every request has exactly one value, if only an empty one.
+var BuiltIn = [...]Field{Site, Video, Series, Genre, Slot, Country, Region, Device}
+
 func (f Field) known() bool {
-	name, custom := strings.CutPrefix(string(f), "kv.")
-	return custom && name != "" || slices.Contains([]Field{Site, Video, Series, Genre, Slot, Country, Region, Device}, f)
+	name, custom := strings.CutPrefix(string(f), string(KeyValue))
+	return custom && name != "" || slices.Contains(BuiltIn[:], f)
 }
 
 // normalize returns a value as requests have it. One that no request can have
 // is an error, since its line item would quietly never serve.
 func (f Field) normalize(value string) (string, error) {
-	value = strings.ToLower(value)
+	value = Fold(value)
 	switch f {
 	case Slot:
 		return keyword(value, ad.SlotNames[:])

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Folder is a [Store] in the local folder that it names.
@@ -36,7 +37,11 @@ func (f Folder) Create(_ context.Context, key string) (Writer, error) {
 	if err := makeDurableDir(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path+"."+rand.Text()[:8]+".partial", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	mode := fs.FileMode(0o666)
+	if strings.HasPrefix(key, Private+"/") {
+		mode = 0o600
+	}
+	file, err := os.OpenFile(path+"."+rand.Text()[:8]+".partial", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +157,7 @@ func makeDurableDir(dir string) error {
 	return SyncDir(parent)
 }
 
-// SyncDir makes the names in a local folder survive a power cut.
+// SyncDir makes the names in a local folder, or the content of a file, survive a power cut.
 func SyncDir(dir string) error {
 	d, err := os.Open(dir)
 	if err != nil {

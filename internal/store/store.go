@@ -15,6 +15,9 @@ import (
 	"time"
 )
 
+// Private is the folder for files that hold secrets. A [Folder] lets no other user read them.
+const Private = "private"
+
 // Store is safe for concurrent use by many processes. A missing key is
 // reported as [fs.ErrNotExist].
 type Store interface {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sort"
 	"time"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/daypart"
 )
 
 // Parties are the networks that share an ad's revenue.
@@ -23,27 +23,24 @@ type Shares struct {
 }
 
 type agreement struct {
-	id          int64
-	first, last day
-	shares      Shares
+	id int64
+	daypart.Dates
+	shares Shares
 }
 
-// day is a date, in days since 1970.
-type day int64
-
-// dayOf returns the date that t's own clock shows.
-func dayOf(t time.Time) day {
-	_, offset := t.Zone()
-	return day(math.Floor(float64(t.Unix()+int64(offset)) / (24 * 60 * 60)))
+// storedDates reads two date columns, of which an empty one is left open.
+func storedDates(start, end string) (daypart.Dates, error) {
+	first, startErr := storedDay(start, daypart.Always)
+	last, endErr := storedDay(end, daypart.Forever)
+	return daypart.Dates{First: first, Last: last}, errors.Join(startErr, endErr)
 }
 
-// storedDay reads a date column, whose empty value stands for unbounded.
-func storedDay(text string, unbounded day) (day, error) {
+func storedDay(text string, open daypart.Day) (daypart.Day, error) {
 	if text == "" {
-		return unbounded, nil
+		return open, nil
 	}
 	t, err := time.Parse(time.DateOnly, text)
-	return dayOf(t), err
+	return daypart.ClockOf(t).Day, err
 }
 
 // readAgreements returns the live agreements, each triple's by first day.
@@ -56,25 +53,23 @@ func readAgreements(ctx context.Context, q querier) (map[Parties][]agreement, er
 	)
 	columns := quoted("id", "owner_id", "distributor_id", "seller_id", "owner_share", "distributor_share", "start", "end")
 	err := eachRow(ctx, q, "SELECT "+columns+" FROM agreements WHERE archived = 0", nil,
-		[]any{&a.id, &p.Owner, &p.Distributor, &p.Seller, &a.shares.Owner, &a.shares.Distributor, &start, &end}, func() error {
-			var startErr, endErr error
-			a.first, startErr = storedDay(start, math.MinInt64)
-			a.last, endErr = storedDay(end, math.MaxInt64)
+		[]any{&a.id, &p.Owner, &p.Distributor, &p.Seller, &a.shares.Owner, &a.shares.Distributor, &start, &end}, func() (err error) {
+			a.Dates, err = storedDates(start, end)
 			all[p] = append(all[p], a)
-			return errors.Join(startErr, endErr)
+			return err
 		})
 	for _, agreements := range all {
 		slices.SortFunc(agreements, func(a, b agreement) int {
-			return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.id, b.id))
+			return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.id, b.id))
 		})
 	}
 	return all, err
 }
 
 // inForce returns the shares on a day, from agreements in order that do not overlap.
-func inForce(agreements []agreement, on day) (Shares, bool) {
-	i := sort.Search(len(agreements), func(i int) bool { return agreements[i].last >= on })
-	if i == len(agreements) || agreements[i].first > on {
+func inForce(agreements []agreement, on daypart.Day) (Shares, bool) {
+	i := sort.Search(len(agreements), func(i int) bool { return agreements[i].Last >= on })
+	if i == len(agreements) || agreements[i].First > on {
 		return Shares{}, false
 	}
 	return agreements[i].shares, true

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"example.com/sprocket/formats/sheet"
@@ -86,6 +87,9 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 	if err := b.w.freeKeys(ctx, b.table, freed); err != nil {
 		return err
 	}
+	if err := b.markFormerParents(ctx, changes); err != nil {
+		return err
+	}
 	if err := b.w.delete(ctx, b.table, deletes); err != nil {
 		return err
 	}
@@ -94,6 +98,23 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 		return err
 	}
 	return b.w.insert(ctx, into, inserts)
+}
+
+// markFormerParents marks the line items and creatives that parts have moved
+// away from. Nothing else would tell a quick push that they have changed.
+func (b *batch) markFormerParents(ctx context.Context, changes []change) error {
+	at := slices.IndexFunc(b.table.columns, func(c column) bool { return c.partOf })
+	var parents []int64
+	for _, c := range changes {
+		if at >= 0 && c.from != nil && c.to != nil && c.from.values[at] != c.to.values[at] {
+			parents = append(parents, c.from.values[at].(int64))
+		}
+	}
+	if len(parents) == 0 {
+		return nil
+	}
+	_, err := b.w.exec(ctx, fmt.Sprintf("UPDATE %s SET revision = ? WHERE %s", b.table.columns[at].refers, among("id", parents)), b.w.revision)
+	return err
 }
 
 // matchByID returns the stored rows that rows would replace.

@@ -68,9 +68,11 @@ func (c *Catalog) ensureIdentity(ctx context.Context) error {
 
 // ViewerKey returns the secret under which viewer ids are hashed. It is made
 // with the catalog and never changes.
-func (c *Catalog) ViewerKey(ctx context.Context) ([32]byte, error) {
+func (c *Catalog) ViewerKey(ctx context.Context) ([32]byte, error) { return readViewerKey(ctx, c.db) }
+
+func readViewerKey(ctx context.Context, q querier) ([32]byte, error) {
 	var key []byte
-	if err := c.db.QueryRowContext(ctx, `SELECT viewer_key FROM catalog_state`).Scan(&key); err != nil {
+	if err := q.QueryRowContext(ctx, `SELECT viewer_key FROM catalog_state`).Scan(&key); err != nil {
 		return [32]byte{}, err
 	}
 	if len(key) != 32 {

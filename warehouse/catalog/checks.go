@@ -82,10 +82,10 @@ func (im *tableImport) checkOverlaps(ctx context.Context) error {
 	for _, agreements := range all {
 		longest := agreements[0] // of those so far, the last to end
 		for _, a := range agreements[1:] {
-			if a.first <= longest.last {
+			if a.First <= longest.Last {
 				im.reportOverlap(longest.id, a.id)
 			}
-			if a.last > longest.last {
+			if a.Last > longest.Last {
 				longest = a
 			}
 		}

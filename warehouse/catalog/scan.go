@@ -17,14 +17,18 @@ type visitor func(id int64, cells []string) error
 // scan visits every row of a table in order of id, archived ones too. None of
 // the columns may be NULL.
 func (c *Catalog) scan(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor) error {
-	columns = append([]string{"id"}, columns...)
-	if !c.db.MySQL() {
-		return scanPacked(ctx, tx, table, columns, visit)
+	if c.db.MySQL() {
+		return scanWhere(ctx, tx, table, columns, visit, "TRUE")
 	}
+	return scanPacked(ctx, tx, table, append([]string{"id"}, columns...), visit)
+}
+
+// scanWhere is scan for the rows that meet a condition.
+func scanWhere(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor, where string, args ...any) error {
 	var id int64
-	cells := make([]string, len(columns)-1)
-	query := fmt.Sprintf("SELECT %s FROM %s ORDER BY id", quoted(columns...), table)
-	return eachRow(ctx, tx, query, nil, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
+	cells := make([]string, len(columns))
+	query := fmt.Sprintf("SELECT id, %s FROM %s WHERE %s ORDER BY id", quoted(columns...), table, where)
+	return eachRow(ctx, tx, query, args, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
 }
 
 const (

@@ -8,7 +8,7 @@ import (
 
 // schema returns the migrations. Every table has, beside the columns of its file:
 //
-//	revision  that of the last write to change the row
+//	revision  that of the last write to change the row, or to take a part from it
 //	archived  0 if the row is live, else the revision that archived it
 //
 // Money is in micros, shares in millionths, goals in ten-thousandths, durations
@@ -30,7 +30,7 @@ func schema(source sqldb.Source) sqldb.Schema {
 	}
 	// Both databases quote names with the mark that would end a Go raw string.
 	spelling := strings.NewReplacer(`"`, "`", "{clustered}", clustered)
-	return sqldb.Schema{Name: "catalog", Migrations: []string{spelling.Replace(firstMigration)}}
+	return sqldb.Schema{Name: "catalog", Migrations: []string{spelling.Replace(firstMigration), servingMigration}}
 }
 
 const firstMigration = `
@@ -91,4 +91,11 @@ CREATE TABLE IF NOT EXISTS trackers (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
 	creative_id BIGINT NOT NULL, event {text} NOT NULL, url {text} NOT NULL,
 	UNIQUE (revision, id), UNIQUE (creative_id, id)) {table};
+`
+
+// servingMigration adds what pushes need. The history has a random mark for each write.
+const servingMigration = `
+CREATE TABLE IF NOT EXISTS catalog_history (revision {id}, mark {key} NOT NULL) {table};
+
+CREATE TABLE IF NOT EXISTS signing_keys (id {id}, secret {blob} NOT NULL, signs_from BIGINT NOT NULL) {table};
 `

@@ -4,10 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/daypart"
 )
 
 // Stamper is what log records are stamped from: the catalog at one revision,
@@ -84,12 +84,10 @@ func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
 		model string
 	)
 	err := eachRow(ctx, tx, `SELECT id, network_id, price, price_model FROM line_items`, nil,
-		[]any{&id, &line.Seller, &line.Price, &model}, func() error {
-			number := slices.Index(ad.PriceModelNames[:], model)
-			if number < 0 {
-				return fmt.Errorf("line item %d has the unknown price model %q", id, model)
+		[]any{&id, &line.Seller, &line.Price, &model}, func() (err error) {
+			if line.Model, err = storedKeyword[ad.PriceModel](model, ad.PriceModelNames[:]); err != nil {
+				return fmt.Errorf("line item %d: %w", id, err)
 			}
-			line.Model = ad.PriceModel(number)
 			s.lineItems[id] = line
 			return nil
 		})
@@ -151,5 +149,5 @@ func (s *Stamper) Shares(parties Parties, at time.Time) (Shares, bool) {
 	if len(agreements) == 0 {
 		return Shares{}, false
 	}
-	return inForce(agreements, dayOf(at.In(s.zones[parties.Owner])))
+	return inForce(agreements, daypart.ClockOf(at.In(s.zones[parties.Owner])).Day)
 }

@@ -52,7 +52,7 @@ func parent(name string, to Table) column {
 	return column{name: name, kind: idKind, refers: to, partOf: true}
 }
 
-const sponsorship = "sponsorship"
+var sponsorship = ad.Sponsorship.String()
 
 var partiesAndDates = []string{"owner_id", "distributor_id", "seller_id", "start", "end"}
 
@@ -98,7 +98,7 @@ var tables = []*table{
 		required("advertiser", textKind),
 		optional("campaign", textKind, ""),
 		required("name", textKind),
-		required("priority", keywordKind(sponsorship, "guaranteed", "price", "house")),
+		required("priority", keywordKind(ad.PriorityNames[:]...)),
 		required("start", dateKind),
 		required("end", dateKind),
 		required("price_model", keywordKind(ad.PriceModelNames[:]...)),

@@ -54,15 +54,11 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 		if summary.Tables, err = change(w); err != nil {
 			return err
 		}
-		for _, tally := range summary.Tables {
-			if tally.changed() {
-				summary.Revision = current + 1
-				if err := w.advance(ctx, tally.Table); err != nil {
-					return err
-				}
-			}
+		if !summary.Changed() {
+			return nil
 		}
-		return nil
+		summary.Revision++
+		return w.advance(ctx, summary.Tables)
 	})
 	if err != nil {
 		return Summary{}, err
@@ -70,9 +66,17 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 	return summary, nil
 }
 
-// advance records that a table has changed.
-func (w *writer) advance(ctx context.Context, table Table) error {
-	if _, err := w.ExecContext(ctx, `REPLACE INTO catalog_versions (name, version) VALUES (?, ?)`, string(table), rand.Text()); err != nil {
+// advance records that tables have changed.
+func (w *writer) advance(ctx context.Context, tallies []Tally) error {
+	for _, tally := range tallies {
+		if !tally.changed() {
+			continue
+		}
+		if _, err := w.ExecContext(ctx, `REPLACE INTO catalog_versions (name, version) VALUES (?, ?)`, string(tally.Table), rand.Text()); err != nil {
+			return err
+		}
+	}
+	if _, err := w.ExecContext(ctx, `INSERT INTO catalog_history (revision, mark) VALUES (?, ?)`, w.revision, rand.Text()); err != nil {
 		return err
 	}
 	_, err := w.ExecContext(ctx, `UPDATE catalog_state SET revision = ?`, w.revision)

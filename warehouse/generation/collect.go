@@ -19,7 +19,7 @@ const longestTask = 24 * time.Hour
 // keep before now, and whatever else is old and named neither by the live
 // generation nor in needed.
 func Collect(ctx context.Context, files store.Store, needed []string, keep time.Duration, now time.Time) error {
-	listed, err := list(ctx, files)
+	listed, err := generations.List(ctx, files)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func Collect(ctx context.Context, files store.Store, needed []string, keep time.
 		if err != nil {
 			return err
 		}
-		for _, key := range append(g.Retired, generationKey(last.Number)) {
+		for _, key := range append(g.Retired, generations.Key(last.Number)) {
 			due[key] = now.Sub(listed[number]) >= keep
 		}
 		last = g
@@ -46,7 +46,7 @@ func Collect(ctx context.Context, files store.Store, needed []string, keep time.
 	for _, file := range live {
 		due[file.Key] = false
 	}
-	for _, key := range slices.Concat(needed, slices.Collect(maps.Values(last.Manifests)), []string{generationKey(last.Number)}) {
+	for _, key := range slices.Concat(needed, slices.Collect(maps.Values(last.Manifests)), []string{generations.Key(last.Number)}) {
 		due[key] = false
 	}
 

@@ -9,9 +9,7 @@ package generation
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,7 +25,7 @@ const version = 1
 // Folder is where in the store all that can be rebuilt from logs and catalog lies.
 const Folder = "warehouse"
 
-const generationsFolder = Folder + "/generations"
+const generations store.Series = Folder + "/generations"
 
 // Shard names a set of files that is loaded as one.
 type Shard string
@@ -103,16 +101,13 @@ func WriteManifest(ctx context.Context, files store.Store, key string, m Manifes
 
 // Live returns the generation that readers see.
 func Live(ctx context.Context, files store.Store) (Generation, error) {
-	for {
-		listed, err := list(ctx, files)
-		if err != nil || len(listed) == 0 {
-			return Generation{Manifests: map[Shard]string{}}, err
-		}
-		live, err := readGeneration(ctx, files, slices.Max(slices.Collect(maps.Keys(listed))))
-		if !errors.Is(err, fs.ErrNotExist) { // else superseded and collected since the listing
-			return live, err
-		}
+	number, text, err := generations.Last(ctx, files)
+	if err != nil || number == 0 {
+		return Generation{Manifests: map[Shard]string{}}, err
 	}
+	g := Generation{Number: number}
+	err = decode(generations.Key(number), text, &g, &g.Version)
+	return g, err
 }
 
 // Files returns all files of a generation.
@@ -157,31 +152,12 @@ func Switch(ctx context.Context, files store.Store, changes []Change) error {
 	if maps.Equal(live.Manifests, next.Manifests) {
 		return nil
 	}
-	return write(ctx, files, generationKey(next.Number), next)
-}
-
-const generationKeyFormat = generationsFolder + "/%010d.json"
-
-func generationKey(number int64) string { return fmt.Sprintf(generationKeyFormat, number) }
-
-// list returns when each stored generation went live, by its number.
-func list(ctx context.Context, files store.Store) (map[int64]time.Time, error) {
-	listed := map[int64]time.Time{}
-	for info, err := range files.List(ctx, generationsFolder) {
-		if err != nil {
-			return nil, err
-		}
-		var number int64
-		if _, err := fmt.Sscanf(info.Key, generationKeyFormat, &number); err == nil && info.Key == generationKey(number) {
-			listed[number] = info.Written
-		}
-	}
-	return listed, nil
+	return write(ctx, files, generations.Key(next.Number), next)
 }
 
 func readGeneration(ctx context.Context, files store.Store, number int64) (Generation, error) {
 	g := Generation{Number: number}
-	err := read(ctx, files, generationKey(number), &g, &g.Version)
+	err := read(ctx, files, generations.Key(number), &g, &g.Version)
 	return g, err
 }
 
@@ -190,7 +166,12 @@ func read(ctx context.Context, files store.Store, key string, document any, itsV
 	if err != nil {
 		return err
 	}
-	if err = json.Unmarshal(text, document); *itsVersion > version {
+	return decode(key, text, document, itsVersion)
+}
+
+func decode(key string, text []byte, document any, itsVersion *int) error {
+	err := json.Unmarshal(text, document)
+	if *itsVersion > version {
 		err = frame.ErrNewer
 	}
 	if err != nil {

@@ -1,0 +1,135 @@
+// Package decision chooses the ads for a request.
+//
+// It is pure: it reads no clock and no file, and all chance comes from the
+// request's seed. So the same snapshot and request give the same ads, whether
+// to a player, to [Explain] or in a simulation.
+//
+// The snapshot's index only proposes lines, best first. The rules, all of which
+// are in rules.go, have the last word on each.
+package decision
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/formats/targeting"
+)
+
+// ErrUnknownSite says that no live site has the request's key.
+var ErrUnknownSite = errors.New("no site has that key")
+
+// Request is a break to fill. Letter case counts only in finding the site and the video.
+type Request struct {
+	Site, Video []byte // keys; the video's may be empty
+	Slot        ad.Slot
+	Country     ad.Country
+	Region      []byte
+	Device      ad.Device
+	KeyValues   []KeyValue
+	// MaxAds may be 0, to stamp a request that is to get no ad.
+	MaxAds int
+	// MaxDuration bounds all the ads together, unless it is 0.
+	MaxDuration time.Duration
+	Time        adlog.Millis
+	Seed        uint64
+}
+
+// KeyValue is a kv.NAME parameter. A name may come with several values.
+type KeyValue struct{ Name, Value []byte }
+
+// Response is a decision. Its text points into the snapshot. Reuse it: it
+// holds the working memory, and then deciding allocates nothing.
+type Response struct {
+	// Context lacks only the viewer.
+	Context adlog.Context
+	// UnknownVideo says that the request names a video which the snapshot lacks.
+	UnknownVideo bool
+	Ads          []Ad // in order of play
+
+	ownerUnknown bool
+	sellers      []seller
+	timeLeft     time.Duration
+	facts        snapshot.Facts
+	search       snapshot.Search
+	source       *rand.PCG
+	dice         *rand.Rand
+}
+
+// Ad is one ad of a response.
+type Ad struct {
+	adlog.Ad
+	Advertiser string
+	Media      snapshot.Creative
+
+	line     snapshot.Line
+	creative int // which of the line's
+	seller   *seller
+}
+
+// Decide fills a response.
+func Decide(s *snapshot.Snapshot, request *Request, r *Response) error {
+	if err := r.begin(s, request); err != nil || request.MaxAds == 0 {
+		return err
+	}
+	r.seed(request.Seed)
+	r.search.Reset(&r.facts)
+	for i := range r.sellers {
+		if seller := &r.sellers[i]; seller.competes(r.dice) {
+			r.search.Admit(seller.id, seller.clock, i)
+		}
+	}
+	r.fillPod(request.MaxAds)
+	return nil
+}
+
+// begin stamps the request and works out all that the rules ask about it.
+func (r *Response) begin(s *snapshot.Snapshot, request *Request) error {
+	r.Ads = r.Ads[:0]
+	site, found := s.Site(request.Site)
+	if !found {
+		return ErrUnknownSite
+	}
+	video, found := s.Video(request.Video)
+	if !found {
+		video = snapshot.Property{ID: ad.NoVideo, Network: site.Network}
+	}
+	r.UnknownVideo = !found && len(request.Video) > 0
+	r.Context = adlog.Context{
+		RequestTime: request.Time, Site: site.ID, Video: video.ID, Owner: video.Network, Distributor: site.Network,
+		Revision: s.Revision, Country: request.Country, Slot: request.Slot, Device: request.Device,
+	}
+	r.findSellers(s)
+	if r.timeLeft = request.MaxDuration; r.timeLeft == 0 {
+		r.timeLeft = noLimit
+	}
+
+	r.facts.Reset(s)
+	r.facts.AddBytes(targeting.Site, request.Site)
+	r.facts.AddBytes(targeting.Video, request.Video)
+	r.facts.Add(targeting.Series, video.Series)
+	r.facts.Add(targeting.Genre, video.Genre)
+	r.facts.Add(targeting.Slot, request.Slot.String())
+	r.facts.Add(targeting.Country, request.Country.String())
+	r.facts.AddBytes(targeting.Region, request.Region)
+	r.facts.Add(targeting.Device, request.Device.String())
+	for _, kv := range request.KeyValues {
+		r.facts.AddKeyValue(kv.Name, kv.Value)
+	}
+	return nil
+}
+
+const noLimit time.Duration = math.MaxInt64
+
+func (r *Response) seed(seed uint64) {
+	if r.dice == nil {
+		r.source = new(rand.PCG)
+		r.dice = rand.New(r.source)
+	}
+	const goldenRatio = 0x9e3779b97f4a7c15 // so that seeds which count up start far apart
+	r.source.Seed(seed, seed*goldenRatio)
+}

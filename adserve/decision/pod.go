@@ -1,0 +1,60 @@
+package decision
+
+import (
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/snapshot"
+)
+
+// fillPod takes one creative from each eligible line, best first. Room that
+// paying lines leave goes to their other creatives before it goes to house lines.
+func (r *Response) fillPod(maxAds int) {
+	r.limitSearch()
+	for paying := true; len(r.Ads) < maxAds; {
+		line, number, found := r.search.Next(r.dice)
+		if !found || paying && line.Priority == ad.House {
+			r.repeatLines(maxAds)
+			paying = false
+		}
+		if !found || len(r.Ads) == maxAds {
+			return
+		}
+		r.offer(line, &r.sellers[number])
+	}
+}
+
+// repeatLines goes round the pod's lines until it is full or they have no more to give.
+func (r *Response) repeatLines(maxAds int) {
+	for i := 0; i < len(r.Ads) && len(r.Ads) < maxAds; i++ {
+		r.offer(r.Ads[i].line, r.Ads[i].seller)
+	}
+}
+
+// offer adds an ad if the line is eligible. Its usable creatives are equally likely.
+func (r *Response) offer(line snapshot.Line, by *seller) {
+	if r.judge(line, by) != eligible {
+		return
+	}
+	creative := -1
+	for skipped := r.dice.IntN(r.usableCreatives(line)); skipped >= 0; {
+		if creative++; r.usable(line, creative) {
+			skipped--
+		}
+	}
+	media := line.Creative(creative)
+	terms := ad.Terms{Price: line.Price, Model: line.Model, OwnerShare: by.ownerShare, DistributorShare: by.distributorShare}
+	r.Ads = append(r.Ads, Ad{
+		Ad:         adlog.Ad{LineItem: line.ID, Creative: media.ID, Seller: line.Seller, Terms: terms},
+		Advertiser: line.Advertiser(), Media: media, line: line, creative: creative, seller: by,
+	})
+	if r.timeLeft != noLimit {
+		r.timeLeft -= media.Duration
+		r.limitSearch()
+	}
+}
+
+func (r *Response) limitSearch() {
+	if r.timeLeft != noLimit {
+		r.search.Limit(r.timeLeft)
+	}
+}

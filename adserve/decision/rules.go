@@ -1,0 +1,143 @@
+package decision
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/daypart"
+	"example.com/sprocket/formats/snapshot"
+)
+
+// seller is a network that has the right to sell a request.
+type seller struct {
+	id                           int64
+	clock                        daypart.Clock
+	ownerShare, distributorShare ad.Share
+	inventoryShare               ad.Share
+}
+
+// findSellers applies the rules of rights.
+func (r *Response) findSellers(s *snapshot.Snapshot) {
+	owner, distributor, now := r.Context.Owner, r.Context.Distributor, r.Context.RequestTime.Time()
+	r.sellers, r.ownerUnknown = r.sellers[:0], false
+	if r.UnknownVideo {
+		for a := range s.Agreements(distributor, snapshot.AnyOwner) {
+			if a.Owner != distributor && a.Dates.Has(s.Clock(a.Owner, now).Day) {
+				r.ownerUnknown = true
+				return
+			}
+		}
+	}
+	ownersClock := s.Clock(owner, now)
+	if owner == distributor {
+		r.sellers = append(r.sellers, seller{id: owner, clock: ownersClock, inventoryShare: ad.WholeShare})
+	}
+	for a := range s.Agreements(distributor, owner) {
+		// A network in all three roles needs no agreement, and is bound by none.
+		if a.Dates.Has(ownersClock.Day) && (owner != distributor || a.Seller != owner) {
+			r.sellers = append(r.sellers, seller{a.Seller, s.Clock(a.Seller, now), a.OwnerShare, a.DistributorShare, a.InventoryShare})
+		}
+	}
+}
+
+// competes draws whether this request is among the seller's share.
+func (s *seller) competes(dice *rand.Rand) bool {
+	return s.inventoryShare == ad.WholeShare || ad.Share(dice.Uint32N(uint32(ad.WholeShare))) < s.inventoryShare
+}
+
+// verdict is the first rule that keeps a line from a request, if any does.
+type verdict uint8
+
+const (
+	eligible verdict = iota
+	paused
+	nothingToPlay
+	ownerUnknown
+	noRights
+	noInventory
+	notStarted
+	ended
+	outsideDayparts
+	notTargeted
+	tooLong
+	competitorInPod
+)
+
+// judge applies every rule to a line, whose seller is nil if it has no rights.
+// Rules that depend on what has been delivered (goals, pacing, frequency caps)
+// belong after targeting, where they see only the lines that want the request.
+func (r *Response) judge(line snapshot.Line, by *seller) verdict {
+	switch {
+	case line.Paused:
+		return paused
+	case line.Creatives() == 0:
+		return nothingToPlay
+	case r.ownerUnknown:
+		return ownerUnknown
+	case by == nil:
+		return noRights
+	case by.inventoryShare == 0:
+		return noInventory
+	case by.clock.Day < line.Flight.First:
+		return notStarted
+	case by.clock.Day > line.Flight.Last:
+		return ended
+	case !slices.ContainsFunc(line.Dayparts(), func(s daypart.Span) bool { return s.Has(by.clock.Minute) }):
+		return outsideDayparts
+	case !r.facts.Satisfy(line):
+		return notTargeted
+	case r.usableCreatives(line) == 0:
+		return tooLong
+	case r.hasCompetitorOf(line):
+		return competitorInPod
+	}
+	return eligible
+}
+
+// usable reports whether a line's ith creative fits the time left and is not in the pod already.
+func (r *Response) usable(line snapshot.Line, i int) bool {
+	for n := range r.Ads {
+		if chosen := &r.Ads[n]; chosen.LineItem == line.ID && chosen.creative == i {
+			return false
+		}
+	}
+	return line.Duration(i) <= r.timeLeft
+}
+
+func (r *Response) usableCreatives(line snapshot.Line) (count int) {
+	for i := range line.Creatives() {
+		if r.usable(line, i) {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *Response) hasCompetitorOf(line snapshot.Line) bool {
+	for n := range r.Ads {
+		chosen := r.Ads[n].line
+		if line.Industry() != "" && strings.EqualFold(chosen.Industry(), line.Industry()) && !strings.EqualFold(chosen.Advertiser(), line.Advertiser()) {
+			return true
+		}
+	}
+	return false
+}
+
+// billedPerThousand is how many times a thousand impressions are assumed to
+// earn a line's price: 0.5% of them are clicked, and 70% are watched to the end.
+var billedPerThousand = [...]ad.Micros{ad.CPM: 1, ad.CPC: 5, ad.CPCV: 700}
+
+func effectiveCPM(b snapshot.Booking) ad.Micros { return b.Price * billedPerThousand[b.Model] }
+
+// Rank orders lines: by priority and then, for price lines alone, by effective
+// CPM. Snapshots must be built with it.
+func Rank(b snapshot.Booking) uint64 {
+	const priceBits = 60 // room for 1,000 times ad.MaxPrice
+	rank := uint64(ad.House-b.Priority) << priceBits
+	if b.Priority == ad.PricePriority {
+		rank |= uint64(effectiveCPM(b))
+	}
+	return rank
+}

@@ -1,0 +1,140 @@
+package snapshot
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/daypart"
+)
+
+// Booking is the part of a line item that has a fixed size.
+type Booking struct {
+	ID, Seller int64
+	Price      ad.Micros
+	Flight     daypart.Dates // in the seller's zone
+	Model      ad.PriceModel
+	Priority   ad.Priority
+	Paused     bool
+}
+
+type lineRow struct {
+	Booking
+	advertiser, industry, dayparts, program, creatives, entries span
+}
+
+// Line is a line item in a snapshot.
+type Line struct {
+	*lineRow
+	layer  *layer
+	number int // of the layer
+}
+
+// Lines returns every live line item, by id.
+func (s *Snapshot) Lines() []Line {
+	var lines []Line
+	for n := range s.layers {
+		l := &s.layers[n]
+		for i := range l.lines {
+			if !l.hidden.lines.has(l.lines[i].ID) {
+				lines = append(lines, Line{&l.lines[i], l, n})
+			}
+		}
+	}
+	slices.SortFunc(lines, func(a, b Line) int { return cmp.Compare(a.ID, b.ID) })
+	return lines
+}
+
+// Advertiser returns the advertiser's name.
+func (l Line) Advertiser() string { return l.layer.string(l.advertiser) }
+
+// Industry returns the advertiser's industry, if the line names one.
+func (l Line) Industry() string { return l.layer.string(l.industry) }
+
+// Dayparts returns when in the week the line may serve.
+func (l Line) Dayparts() []daypart.Span { return within(l.layer.dayparts, l.dayparts) }
+
+// Creatives returns how many of the line's creatives have something to play.
+func (l Line) Creatives() int { return int(l.creatives.end - l.creatives.start) }
+
+// Duration returns the length of the line's ith creative.
+func (l Line) Duration(i int) time.Duration {
+	return within(l.layer.creatives, l.creatives)[i].duration
+}
+
+// Creative returns the line's ith creative.
+func (l Line) Creative(i int) Creative {
+	t := &l.layer.tables
+	row := &within(t.creatives, l.creatives)[i]
+	return Creative{
+		ID: row.id, Name: t.string(row.name), ClickURL: t.string(row.clickURL), WrapperURL: t.string(row.wrapperURL),
+		Duration: row.duration, SkipAfter: row.skipAfter, row: row, tables: t,
+	}
+}
+
+// NoSkip is the SkipAfter of a creative that cannot be skipped.
+const NoSkip time.Duration = -1
+
+// Creative is an ad as a player gets it. With a WrapperURL, its renditions go unused.
+type Creative struct {
+	ID                         int64
+	Name, ClickURL, WrapperURL string
+	Duration, SkipAfter        time.Duration
+
+	row    *creativeRow
+	tables *tables
+}
+
+type creativeRow struct {
+	id, line                                         int64
+	duration, skipAfter                              time.Duration
+	name, clickURL, wrapperURL, renditions, trackers span
+}
+
+// Rendition is one encoding of a creative. Bitrate is 0 if it is unknown.
+type Rendition struct {
+	ID                     int64
+	URL, Type              string
+	Width, Height, Bitrate int64
+}
+
+type renditionRow struct {
+	id, creative, width, height, bitrate int64
+	url, mediaType                       span
+}
+
+// Renditions yields the creative's renditions, by id.
+func (c Creative) Renditions() iter.Seq[Rendition] {
+	return func(yield func(Rendition) bool) {
+		for _, r := range within(c.tables.renditions, c.row.renditions) {
+			if !yield(Rendition{r.id, c.tables.string(r.url), c.tables.string(r.mediaType), r.width, r.height, r.bitrate}) {
+				return
+			}
+		}
+	}
+}
+
+// Tracker is a third party's URL for an event.
+type Tracker struct {
+	Event ad.Event
+	URL   string
+}
+
+type trackerRow struct {
+	creative int64
+	url      span
+	event    ad.Event
+}
+
+// Trackers yields the creative's trackers, by id.
+func (c Creative) Trackers() iter.Seq[Tracker] {
+	return func(yield func(Tracker) bool) {
+		for _, t := range within(c.tables.trackers, c.row.trackers) {
+			if !yield(Tracker{t.event, c.tables.string(t.url)}) {
+				return
+			}
+		}
+	}
+}

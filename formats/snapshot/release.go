@@ -1,0 +1,192 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sprocket/internal/store"
+)
+
+const (
+	folder                   = store.Private + "/snapshots"
+	filesFolder              = folder + "/files"
+	releases    store.Series = folder + "/releases"
+)
+
+// Release says which files servers should have. The one with the highest number is live.
+type Release struct {
+	Number  int64 `json:"-"` // 0 before the first
+	Version int   `json:"version"`
+	Base    Part  `json:"base"`
+	Overlay Part  `json:"overlay,omitzero"`
+}
+
+// Part is a base or an overlay in the store.
+type Part struct {
+	Position
+	Key  string `json:"key"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"xxh3,string"`
+}
+
+// Parts returns the base and any overlay.
+func (r Release) Parts() []Part {
+	return slices.DeleteFunc([]Part{r.Base, r.Overlay}, func(p Part) bool { return p == Part{} })
+}
+
+// Position returns how far the release follows the catalog.
+func (r Release) Position() Position {
+	if r.Overlay != (Part{}) {
+		return r.Overlay.Position
+	}
+	return r.Base.Position
+}
+
+// Live returns the newest release. With [ErrRefused] it returns only its number.
+func Live(ctx context.Context, files store.Store) (Release, error) {
+	number, text, err := releases.Last(ctx, files)
+	if err != nil || number == 0 {
+		return Release{}, err
+	}
+	release, err := parseRelease(text)
+	if release.Number = number; err != nil {
+		err = fmt.Errorf("%s: %w", releases.Key(number), err)
+	}
+	return release, err
+}
+
+func parseRelease(text []byte) (r Release, err error) {
+	switch err = json.Unmarshal(text, &r); {
+	case r.Version != 0 && r.Version != version:
+		err = fmt.Errorf("it is of version %d and this program reads %d: run one Sprocket everywhere, and push", r.Version, version)
+	case err == nil && r.Base.Key == "":
+		err = errors.New("it names no base")
+	}
+	if err != nil {
+		return Release{}, fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return r, nil
+}
+
+// Store finishes the file and puts it in the store, where no release names it yet.
+func (b *Builder) Store(ctx context.Context, files store.Store) (part Part, err error) {
+	key := fmt.Sprintf("%s/%010d-%s.arrow", filesFolder, b.Header.Revision, rand.Text()[:8])
+	err = store.Write(ctx, files, key, func(w io.Writer) (err error) {
+		part, err = b.write(w)
+		return err
+	})
+	part.Key = key
+	return part, err
+}
+
+// Publish makes a base and an overlay, which may be zero, the release after
+// another. It fails with [fs.ErrExist] if that one has a successor already.
+func Publish(ctx context.Context, files store.Store, after Release, base, overlay Part) (Release, error) {
+	next := Release{Number: after.Number + 1, Version: version, Base: base, Overlay: overlay}
+	text, err := json.Marshal(next)
+	if err != nil {
+		return Release{}, err
+	}
+	return next, store.Put(ctx, files, releases.Key(next.Number), text)
+}
+
+// Present fails with [ErrRefused] unless the store has a file of the part's size.
+func (p Part) Present(ctx context.Context, files store.Store) error {
+	info, err := files.Stat(ctx, p.Key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s is missing", ErrRefused, p.Key)
+	}
+	if err != nil {
+		return err
+	}
+	return p.checkSize(info.Size)
+}
+
+// Verify is Present that also reads the file and checks its sum.
+func (p Part) Verify(ctx context.Context, files store.Store) error {
+	sum := xxh3.New()
+	if err := p.copyTo(ctx, sum, files); err != nil {
+		return err
+	}
+	return p.checkSum(sum.Sum64())
+}
+
+func (p Part) copyTo(ctx context.Context, w io.Writer, files store.Store) error {
+	if err := p.Present(ctx, files); err != nil {
+		return err
+	}
+	f, err := files.Open(ctx, p.Key)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	const chunk = 1 << 20
+	// As a plain writer, or a file would take over with a small buffer of its own.
+	_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(f, 0, f.Size()), make([]byte, min(chunk, f.Size()+1)))
+	return err
+}
+
+func (p Part) checkSize(size int64) error {
+	if size != p.Size {
+		return fmt.Errorf("%w: %s has %d bytes and should have %d", ErrRefused, p.Key, size, p.Size)
+	}
+	return nil
+}
+
+func (p Part) checkSum(sum uint64) error {
+	if sum != p.Sum {
+		return fmt.Errorf("%w: %s fails its checksum", ErrRefused, p.Key)
+	}
+	return nil
+}
+
+const (
+	// keepSuperseded lets a server finish copying the release that it saw.
+	keepSuperseded = 10 * time.Minute
+	// longestPush is how long a file that no release names may still be on its way to one.
+	longestPush = time.Hour
+)
+
+// Collect deletes the releases that were superseded a while before now, with
+// the files that only they name, and what failed pushes left.
+func Collect(ctx context.Context, files store.Store, now time.Time) error {
+	listed, err := releases.List(ctx, files)
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	numbers := slices.Sorted(maps.Keys(listed))
+	for i, number := range numbers {
+		text, err := store.Get(ctx, files, releases.Key(number))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // else another collector has it
+			return err
+		}
+		recent := i == len(numbers)-1 || now.Sub(listed[numbers[i+1]]) < keepSuperseded
+		needed[releases.Key(number)] = recent
+		release, _ := parseRelease(text) // one that cannot be read names nothing
+		for _, part := range release.Parts() {
+			needed[part.Key] = needed[part.Key] || recent
+		}
+	}
+	for info, err := range files.List(ctx, folder) {
+		if err != nil {
+			return err
+		}
+		if keep, named := needed[info.Key]; !keep && (named || now.Sub(info.Written) >= longestPush) {
+			if err := files.Delete(ctx, info.Key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

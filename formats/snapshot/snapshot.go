@@ -1,0 +1,127 @@
+// Package snapshot is the catalog as ad servers have it: compiled, with its
+// indexes, into Arrow files that are mapped into memory and used in place.
+//
+// A [Snapshot] is a base file and perhaps an overlay, which has the same format.
+// The overlay holds the rows that have changed since the base and names the ids
+// that they replace. A [Builder] writes either. A [Release] names the pair in
+// the store, and a [Follower] keeps a server on the newest release that verifies.
+//
+// Every string and slice that a Snapshot gives out points into its files, and
+// is good only until [Snapshot.Release]. Lookups take no lock and allocate nothing.
+package snapshot
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"example.com/sprocket/formats/daypart"
+	"example.com/sprocket/formats/token"
+	"example.com/sprocket/formats/viewer"
+)
+
+// Position is a point in the history of one catalog.
+type Position struct {
+	Revision uint32 `json:"revision"`
+	// Mark is random for each write. It tells a revision from one of the same
+	// number in another catalog, or in a backup that was restored and went on.
+	Mark string `json:"mark"`
+}
+
+// Header is what every file carries whole, an overlay too.
+type Header struct {
+	Position
+	// Base is the position from which an overlay starts. It is zero in a base.
+	Base      Position         `json:"base,omitzero"`
+	Zones     map[int64]string `json:"zones"` // by network
+	Keys      token.Keys       `json:"keys"`
+	ViewerKey viewer.Key       `json:"viewer_key"`
+}
+
+// Snapshot is the catalog at one revision. It is safe for concurrent use.
+type Snapshot struct {
+	Revision  uint32
+	Keys      *token.Keyring // nil only in a snapshot that was never pushed
+	ViewerKey viewer.Key
+
+	layers  []layer // the overlay first
+	zones   map[int64]*time.Location
+	holders atomic.Int64
+}
+
+// layer is a file, less the rows that an overlay replaces.
+type layer struct {
+	*file
+	hidden *replaced
+	// visible has a bit for each entry of the index. It is nil if no line is hidden.
+	visible bitmap
+}
+
+// assemble makes a snapshot, which holds its files until it is released. The overlay may be nil.
+func assemble(base, overlay *file) (*Snapshot, error) {
+	if base.Base != (Position{}) {
+		return nil, fmt.Errorf("%w: its base is an overlay", ErrRefused)
+	}
+	s := &Snapshot{layers: []layer{{file: base, hidden: new(replaced)}}}
+	if overlay != nil {
+		if overlay.Base != base.Position {
+			return nil, fmt.Errorf("%w: its overlay was made for another base", ErrRefused)
+		}
+		s.layers = []layer{
+			{file: overlay, hidden: new(replaced)},
+			{file: base, hidden: &overlay.replaced, visible: base.entriesWithout(overlay.replaced.lines)},
+		}
+	}
+	top := s.layers[0].Header
+	s.Revision, s.ViewerKey = top.Revision, top.ViewerKey
+	var err error
+	if s.zones, err = loadZones(top.Zones); err == nil && len(top.Keys) > 0 {
+		s.Keys, err = token.NewKeyring(top.Keys)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	for _, l := range s.layers {
+		l.holders.Add(1)
+	}
+	s.holders.Store(1)
+	return s, nil
+}
+
+func loadZones(names map[int64]string) (zones map[int64]*time.Location, err error) {
+	zones = make(map[int64]*time.Location, len(names))
+	loaded := map[string]*time.Location{}
+	for network, name := range names {
+		if loaded[name] == nil {
+			if loaded[name], err = time.LoadLocation(name); err != nil {
+				return nil, err
+			}
+		}
+		zones[network] = loaded[name]
+	}
+	return zones, nil
+}
+
+// hold adds a holder, unless the last one has already let go.
+func (s *Snapshot) hold() bool {
+	for n := s.holders.Load(); n > 0; n = s.holders.Load() {
+		if s.holders.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+	return false
+}
+
+// Release ends the caller's use of the snapshot. The last holder's frees it.
+func (s *Snapshot) Release() {
+	if s.holders.Add(-1) == 0 {
+		for _, l := range s.layers {
+			go l.release() // unmapping takes milliseconds, and the caller may be a request
+		}
+	}
+}
+
+// Clock returns what a network's clock shows at an instant.
+func (s *Snapshot) Clock(network int64, at time.Time) daypart.Clock {
+	return daypart.ClockOf(at.In(s.zones[network]))
+}

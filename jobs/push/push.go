@@ -1,0 +1,182 @@
+// Package push compiles the catalog into snapshots and publishes them to the ad servers.
+//
+// Any number of pushes may run at once. Each reads the live release, then the
+// catalog, and then creates the next release, which only one can. The others
+// read again. So no release is ever behind the one before it.
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"example.com/sprocket/adserve/decision"
+	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/catalog"
+)
+
+// maxOverlayRows keeps every quick push to a second or two. Past it, one takes
+// a new base, so that the pauses which follow are quick again.
+const maxOverlayRows = 100_000
+
+// Job pushes one catalog to one store.
+type Job struct {
+	Catalog *catalog.Catalog
+	// Replica, if set, spares Catalog the reading of a new base.
+	Replica *catalog.Catalog
+	Files   store.Store
+	Temp    string // a local folder for spill files
+}
+
+// Result is what a push did.
+type Result struct {
+	// Release is the live one afterwards.
+	Release snapshot.Release
+	// Published is false if that was up to date already.
+	Published bool
+}
+
+// Full publishes a new base if the catalog has changed since the last one, or
+// if that no longer verifies.
+func (j Job) Full(ctx context.Context) (Result, error) { return j.push(ctx, true) }
+
+// Quick publishes an overlay of all that has changed since the live base. It
+// makes a base only if there is none to build on.
+func (j Job) Quick(ctx context.Context) (Result, error) { return j.push(ctx, false) }
+
+func (j Job) push(ctx context.Context, full bool) (Result, error) {
+	if err := j.Catalog.EnsureSigningKey(ctx, time.Now()); err != nil {
+		return Result{}, err
+	}
+	live, err := j.sound(ctx, full)
+	if err != nil {
+		return Result{}, err
+	}
+	base, err := j.chooseBase(ctx, live.Base, full)
+	if err != nil {
+		return Result{}, err
+	}
+	// Only the overlay is made again, so a slow base cannot lose to quick pushes forever.
+	for {
+		result, err := j.publish(ctx, live, base)
+		if err == nil {
+			return result, snapshot.Collect(ctx, j.Files, time.Now())
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return Result{}, err
+		}
+		last := live
+		if live, err = j.sound(ctx, false); err != nil {
+			return Result{}, err
+		}
+		if live.Number == last.Number {
+			return Result{}, fmt.Errorf("the store refuses release %d, but does not list it", last.Number+1)
+		}
+		if borrowed := base == last.Base; live.Base.Revision > base.Revision || borrowed && live.Base != (snapshot.Part{}) {
+			base = live.Base
+		}
+	}
+}
+
+// sound returns the live release, less the parts that cannot be built on.
+func (j Job) sound(ctx context.Context, readFiles bool) (snapshot.Release, error) {
+	live, err := snapshot.Live(ctx, j.Files)
+	if err != nil && !errors.Is(err, snapshot.ErrRefused) {
+		return live, err
+	}
+	if len(live.Parts()) == 0 {
+		return live, nil
+	}
+	none := snapshot.Release{Number: live.Number}
+	ours, err := j.Catalog.Includes(ctx, live.Position())
+	if err != nil {
+		return none, err
+	}
+	if !ours { // the catalog was restored or replaced, yet newer stamps must have higher revisions
+		return none, j.Catalog.AdvancePast(ctx, live.Position().Revision)
+	}
+	check := snapshot.Part.Present
+	if readFiles {
+		check = snapshot.Part.Verify
+	}
+	for _, part := range live.Parts() {
+		if err := check(part, ctx, j.Files); errors.Is(err, snapshot.ErrRefused) {
+			return none, nil
+		} else if err != nil {
+			return none, err
+		}
+	}
+	return live, nil
+}
+
+// chooseBase returns the live base, which may be zero, if it will do. Else it stores a new one.
+func (j Job) chooseBase(ctx context.Context, live snapshot.Part, full bool) (snapshot.Part, error) {
+	exists := live != snapshot.Part{}
+	if exists && !full {
+		if changed, err := j.Catalog.ChangedRows(ctx, live.Revision, maxOverlayRows); err != nil || changed < maxOverlayRows {
+			return live, err
+		}
+	}
+	source, at, err := j.sourceOfBase(ctx, full)
+	if err != nil || exists && at.Revision <= live.Revision {
+		return live, err
+	}
+	return j.compile(ctx, source, snapshot.Position{})
+}
+
+// sourceOfBase returns where to read a base, and how far that has come. A replica
+// may lag, since an overlay from the primary makes up the difference.
+func (j Job) sourceOfBase(ctx context.Context, full bool) (*catalog.Catalog, snapshot.Position, error) {
+	if j.Replica == nil || !full {
+		at, err := j.Catalog.Position(ctx)
+		return j.Catalog, at, err
+	}
+	at, err := j.Replica.Position(ctx)
+	if err != nil {
+		return nil, at, fmt.Errorf("read the catalog's replica: %w", err)
+	}
+	ours, err := j.Catalog.Includes(ctx, at)
+	if err == nil && !ours {
+		err = errors.New("catalog.replica holds another catalog, or has yet to copy any of this one")
+	}
+	return j.Replica, at, err
+}
+
+// publish follows the live release with a base and whatever has changed since it.
+func (j Job) publish(ctx context.Context, live snapshot.Release, base snapshot.Part) (Result, error) {
+	at, err := j.Catalog.Position(ctx)
+	if err != nil || base == live.Base && at == live.Position() {
+		return Result{Release: live}, err
+	}
+	var overlay snapshot.Part
+	if at != base.Position {
+		if overlay, err = j.compile(ctx, j.Catalog, base.Position); err != nil {
+			return Result{}, err
+		}
+	}
+	next, err := snapshot.Publish(ctx, j.Files, live, base, overlay)
+	return Result{Release: next, Published: true}, err
+}
+
+func (j Job) compile(ctx context.Context, source *catalog.Catalog, base snapshot.Position) (snapshot.Part, error) {
+	builder := snapshot.NewBuilder(j.Temp, decision.Rank)
+	defer builder.Close()
+	if err := source.Compile(ctx, builder, base); err != nil {
+		return snapshot.Part{}, err
+	}
+	return builder.Store(ctx, j.Files)
+}
+
+// Preview returns what servers would have after a push, but with only the video
+// that has a key. It publishes nothing. Release it when done.
+func (j Job) Preview(ctx context.Context, videoKey string) (*snapshot.Snapshot, error) {
+	builder := snapshot.NewBuilder(j.Temp, decision.Rank)
+	defer builder.Close()
+	if err := j.Catalog.CompileForVideo(ctx, builder, videoKey); err != nil {
+		return nil, err
+	}
+	return builder.Open()
+}

@@ -1,0 +1,40 @@
+package catalog
+
+import (
+	"context"
+
+	"example.com/sprocket/formats/snapshot"
+)
+
+// Position returns how far the catalog's history has come. It is cheap enough to poll.
+func (c *Catalog) Position(ctx context.Context) (snapshot.Position, error) {
+	return readPosition(ctx, c.db)
+}
+
+func readPosition(ctx context.Context, q querier) (p snapshot.Position, err error) {
+	err = q.QueryRowContext(ctx,
+		`SELECT revision, coalesce((SELECT mark FROM catalog_history ORDER BY revision DESC LIMIT 1), '') FROM catalog_state`).Scan(&p.Revision, &p.Mark)
+	return p, err
+}
+
+// Includes reports whether the catalog is at a position or has come through
+// it. It has not if it is another catalog, or an older copy.
+func (c *Catalog) Includes(ctx context.Context, p snapshot.Position) (included bool, err error) {
+	err = c.db.QueryRowContext(ctx, `SELECT revision >= ? AND
+		coalesce((SELECT mark FROM catalog_history WHERE revision <= ? ORDER BY revision DESC LIMIT 1) = ?, 0) FROM catalog_state`,
+		p.Revision, p.Revision, p.Mark).Scan(&included)
+	return included, err
+}
+
+// ChangedRows counts the rows that have changed since a revision, but stops at a limit.
+func (c *Catalog) ChangedRows(ctx context.Context, since uint32, limit int64) (total int64, err error) {
+	for _, t := range tables {
+		var count int64
+		query := "SELECT count(*) FROM (SELECT 1 FROM " + string(t.name) + " WHERE revision > ? LIMIT ?) changed"
+		if err := c.db.QueryRowContext(ctx, query, since, limit-total).Scan(&count); err != nil {
+			return 0, err
+		}
+		total += count
+	}
+	return total, nil
+}
