@@ -41,6 +41,8 @@ func randomRecords(seed uint64, n int) []Record {
 			r.Event = pick(dice, ad.Served, ad.Click, ad.Error)
 			r.Ad = Ad{LineItem: id(), Creative: id(), Seller: id(), Terms: pick(dice,
 				ad.Terms{}, ad.Terms{Price: ad.MaxPrice, Model: ad.CPCV, OwnerShare: 1, DistributorShare: ad.WholeShare - 1})}
+		} else if seed%2 == 0 {
+			r.UnknownVideo = pick(dice, nil, nil, []byte("é"), bytes.Repeat([]byte("k"), MaxVideoKey))
 		}
 	}
 	return records
@@ -85,6 +87,41 @@ func TestRecordsComeBackAsTheyWere(t *testing.T) {
 	}
 }
 
+func TestRowsComeBackAsTheyWere(t *testing.T) {
+	records := randomRecords(2, 300)
+	var rows []byte
+	for i := range records {
+		rows = records[i].AppendRow(rows)
+	}
+	for _, want := range records {
+		var got Record
+		for cut := range len(want.AppendRow(nil)) {
+			_, ok := got.ReadRow(rows[:cut])
+			require.False(t, ok, "a row cut short")
+		}
+		var ok bool
+		rows, ok = got.ReadRow(rows)
+		require.True(t, ok)
+		require.Equal(t, want, got)
+	}
+	assert.Empty(t, rows)
+}
+
+// One record that a block's reader refuses would cost the whole block.
+func FuzzARowThatIsReadCanBeSealed(f *testing.F) {
+	for _, record := range randomRecords(2, 8) {
+		f.Add(record.AppendRow(nil))
+	}
+	f.Fuzz(func(t *testing.T, row []byte) {
+		records := make([]Record, 1)
+		if _, ok := records[0].ReadRow(row); ok {
+			var block Block
+			require.NoError(t, block.decode(seal(t, new(Encoder), records), records[0].Context.RequestTime.Hour()))
+			assert.Equal(t, records, recordsOf(&block))
+		}
+	})
+}
+
 func TestWhatRecordsSayAlikeIsStoredOnce(t *testing.T) {
 	var b Builder
 	for event := ad.Served; event <= ad.Error; event++ {
@@ -115,6 +152,7 @@ func TestABlockThatMakesNoSenseIsRefused(t *testing.T) {
 		"an unknown event":  func(m *adlogpb.Block) { m.Event[0] = 11 },
 		"an ad's request":   func(m *adlogpb.Block) { m.Event[0] = byte(ad.Request) },
 		"a request's click": func(m *adlogpb.Block) { m.Position = nil },
+		"a key too short":   func(m *adlogpb.Block) { m.UnknownVideoLength, m.UnknownVideos = column(2), []byte("k") },
 		"no id":             func(m *adlogpb.Block) { m.Ids, m.IdLength = nil, nil },
 		"a negative price":  func(m *adlogpb.Block) { m.Price = column(-1) },
 		"shares over 100":   func(m *adlogpb.Block) { m.OwnerShare, m.DistributorShare = column(600_000), column(600_000) },

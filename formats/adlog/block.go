@@ -48,12 +48,21 @@ type Placement struct {
 	// TransactionIndex is its transaction's place among [Block.Transactions].
 	TransactionIndex int
 
-	codes  []byte
-	delays []int64
+	videoKey []byte
+	codes    []byte
+	delays   []int64
 }
 
 // Len returns the number of records.
 func (p *Placement) Len() int { return len(p.codes) }
+
+// UnknownVideo returns the video key that the catalog lacked, if this is a request.
+func (p *Placement) UnknownVideo() []byte {
+	if p.Position > 0 || len(p.videoKey) == 0 {
+		return nil
+	}
+	return p.videoKey
+}
 
 // Event returns what is particular to record i. Its delay is from the request.
 func (p *Placement) Event(i int) (event ad.Event, delay Millis, invalid bool) {
@@ -65,9 +74,13 @@ func (b *Block) Placements() iter.Seq[*Placement] {
 	return func(yield func(*Placement) bool) {
 		var p Placement
 		var placementAt, adAt, eventAt int64
+		videoKeys := b.message.UnknownVideos
 		for t, id := range b.Transactions() {
 			p.TransactionIndex, p.Transaction = t, id
 			b.readContext(&p.Context, t)
+			if t < len(b.videoKeyLength) {
+				p.videoKey, videoKeys = videoKeys[:b.videoKeyLength[t]], videoKeys[b.videoKeyLength[t]:]
+			}
 			for range b.placementCount[t] {
 				if p.Position = uint16(b.position[placementAt]); p.Position == 0 {
 					p.Ad = Ad{}
@@ -104,7 +117,7 @@ func (b *Block) Records() iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		var r Record
 		for p := range b.Placements() {
-			r = Record{Transaction: p.Transaction, Context: p.Context, Position: p.Position, Ad: p.Ad}
+			r = Record{Transaction: p.Transaction, Context: p.Context, Position: p.Position, Ad: p.Ad, UnknownVideo: p.UnknownVideo()}
 			for i := range p.Len() {
 				var delay Millis
 				r.Event, delay, r.Invalid = p.Event(i)

@@ -7,7 +7,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// A block is full at this many records, or bytes of transaction ids.
+// A block is full at this many records, or bytes of transaction ids and video keys.
 const (
 	blockRecords = 128 << 10
 	blockIDBytes = 1 << 20
@@ -20,6 +20,7 @@ const (
 // Missing one costs only space, so no input can make it slow.
 type Builder struct {
 	ids          []byte
+	videoKeys    []byte
 	transactions []builtTransaction
 	placements   []builtPlacement
 	events       []builtEvent
@@ -33,6 +34,7 @@ type builtTransaction struct {
 	context        Context
 	idStart, idEnd uint32
 	lastPlacement  link
+	videoKeyLength uint8
 }
 
 type builtPlacement struct {
@@ -73,14 +75,17 @@ func (b *Builder) transaction(r *Record) *builtTransaction {
 		}
 	}
 	recent := b.recentFor(r.Transaction)
-	if *recent != 0 {
-		if t := &b.transactions[*recent-1]; t.context == r.Context && bytes.Equal(b.id(t), r.Transaction) {
+	if *recent != 0 && len(r.UnknownVideo) == 0 {
+		t := &b.transactions[*recent-1]
+		if t.context == r.Context && (t.videoKeyLength == 0 || r.Position > 0) && bytes.Equal(b.id(t), r.Transaction) {
 			return t
 		}
 	}
 	start := len(b.ids)
-	b.ids = append(b.ids, r.Transaction...)
-	b.transactions = append(b.transactions, builtTransaction{context: r.Context, idStart: uint32(start), idEnd: uint32(len(b.ids))})
+	b.ids, b.videoKeys = append(b.ids, r.Transaction...), append(b.videoKeys, r.UnknownVideo...)
+	b.transactions = append(b.transactions, builtTransaction{
+		context: r.Context, idStart: uint32(start), idEnd: uint32(len(b.ids)), videoKeyLength: uint8(len(r.UnknownVideo)),
+	})
 	*recent = link(len(b.transactions))
 	return &b.transactions[*recent-1]
 }
@@ -127,16 +132,21 @@ func (b *Builder) Counts() Counts {
 }
 
 // Full reports whether the block should be sealed before more is added.
-func (b *Builder) Full() bool { return len(b.events) >= blockRecords || len(b.ids) >= blockIDBytes }
+func (b *Builder) Full() bool {
+	return len(b.events) >= blockRecords || len(b.ids)+len(b.videoKeys) >= blockIDBytes
+}
 
 func (b *Builder) reset() {
 	clear(b.recent)
-	*b = Builder{ids: b.ids[:0], transactions: b.transactions[:0], placements: b.placements[:0], events: b.events[:0], recent: b.recent}
+	*b = Builder{
+		ids: b.ids[:0], videoKeys: b.videoKeys[:0],
+		transactions: b.transactions[:0], placements: b.placements[:0], events: b.events[:0], recent: b.recent,
+	}
 }
 
 // Memory returns the bytes that the builder holds.
 func (b *Builder) Memory() int {
-	return cap(b.ids) + bytesOf(b.transactions) + bytesOf(b.placements) + bytesOf(b.events) + bytesOf(b.recent)
+	return cap(b.ids) + cap(b.videoKeys) + bytesOf(b.transactions) + bytesOf(b.placements) + bytesOf(b.events) + bytesOf(b.recent)
 }
 
 func bytesOf[T any](s []T) int {

@@ -16,6 +16,7 @@ type columns struct {
 
 	placementCount, idLength, requestTime, site, video, owner, distributor []int64
 	viewer, revision, country, slot, device                                []int64
+	videoKeyLength                                                         []int64 // not unpacked from a block without keys, as most are
 
 	eventCount, position []int64
 
@@ -50,6 +51,10 @@ func (c *columns) ofTransactions() []column {
 	}
 }
 
+func (c *columns) ofVideoKeys() []column {
+	return []column{{&c.videoKeyLength, &c.message.UnknownVideoLength, MaxVideoKey + 1}}
+}
+
 func (c *columns) ofPlacements() []column {
 	return []column{{&c.eventCount, &c.message.EventCount, maxRows}, {&c.position, &c.message.Position, math.MaxUint16 + 1}}
 }
@@ -68,7 +73,7 @@ func (c *columns) ofEvents() []column { return []column{{&c.delay, &c.message.De
 // pack moves all values into the message, and leaves the columns empty.
 func (c *columns) pack() {
 	c.message.Transactions = uint32(len(c.placementCount))
-	for _, col := range slices.Concat(c.ofTransactions(), c.ofPlacements(), c.ofAds(), c.ofEvents()) {
+	for _, col := range slices.Concat(c.ofTransactions(), c.ofVideoKeys(), c.ofPlacements(), c.ofAds(), c.ofEvents()) {
 		*col.field, *col.values = packed.Pack(*col.field, *col.values), (*col.values)[:0]
 	}
 }
@@ -100,6 +105,18 @@ func (c *columns) unpack() error {
 	}
 	if slices.Contains(c.idLength, 0) || !c.sharesFit() || !c.eventsFit() {
 		return errImpossible
+	}
+	return c.unpackVideoKeys()
+}
+
+func (c *columns) unpackVideoKeys() error {
+	if c.videoKeyLength = c.videoKeyLength[:0]; len(c.message.UnknownVideoLength) > 0 {
+		if err := unpackTable(c.ofVideoKeys(), int64(c.message.Transactions)); err != nil {
+			return err
+		}
+	}
+	if sum(c.videoKeyLength) != int64(len(c.message.UnknownVideos)) {
+		return errLengths
 	}
 	return nil
 }

@@ -17,7 +17,13 @@ type Record struct {
 	Event    ad.Event
 	Time     Millis
 	Invalid  bool // robot traffic
+	// UnknownVideo is the video key that the catalog lacked, on a request's own
+	// record alone. It is UTF-8, of at most [MaxVideoKey] bytes.
+	UnknownVideo []byte
 }
+
+// MaxVideoKey is the length of the longest key that a record holds.
+const MaxVideoKey = 255
 
 // Context is what a record says of its request.
 type Context struct {

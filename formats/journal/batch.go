@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -29,7 +30,7 @@ const (
 // Batch is an arrival being put together. Its blocks wait in one spill file,
 // however many hours they are of, and the store sees nothing until Commit.
 type Batch struct {
-	spill *os.File
+	spill *os.File // nil if the blocks wait in memory
 
 	mu     sync.Mutex
 	size   int64
@@ -37,8 +38,8 @@ type Batch struct {
 }
 
 type spilledBlock struct {
-	offset, size int64
-	counts       adlog.Counts
+	content *io.SectionReader
+	counts  adlog.Counts
 }
 
 // NewBatch starts an empty batch that spills into a folder.
@@ -50,15 +51,30 @@ func NewBatch(tempDir string) (*Batch, error) {
 	return &Batch{spill: spill, blocks: map[adlog.Hour][]spilledBlock{}}, nil
 }
 
+// NewMemoryBatch starts an empty batch that needs no disk. The caller bounds its size.
+func NewMemoryBatch() *Batch { return &Batch{blocks: map[adlog.Hour][]spilledBlock{}} }
+
 // Close frees the spill file.
-func (b *Batch) Close() error { return b.spill.Close() }
+func (b *Batch) Close() error {
+	if b.spill == nil {
+		return nil
+	}
+	return b.spill.Close()
+}
 
 func (b *Batch) add(hour adlog.Hour, block []byte, counts adlog.Counts) error {
 	b.mu.Lock()
-	offset := b.size
-	b.size += int64(len(block))
-	b.blocks[hour] = append(b.blocks[hour], spilledBlock{offset: offset, size: int64(len(block)), counts: counts})
+	offset, size := b.size, int64(len(block))
+	b.size += size
+	content := io.NewSectionReader(b.spill, offset, size)
+	if b.spill == nil {
+		content = io.NewSectionReader(bytes.NewReader(bytes.Clone(block)), 0, size)
+	}
+	b.blocks[hour] = append(b.blocks[hour], spilledBlock{content: content, counts: counts})
 	b.mu.Unlock()
+	if b.spill == nil {
+		return nil
+	}
 	_, err := b.spill.WriteAt(block, offset)
 	return err
 }
@@ -74,11 +90,11 @@ func (b *Batch) Commit(ctx context.Context, files store.Store, source Source) (A
 			segment := Segment{Key: segmentKey(hour, arrival), Hour: hour}
 			taken := 0
 			for ; taken < len(blocks) && segment.Size < segmentSize; taken++ {
-				segment.Size += blocks[taken].size
+				segment.Size += blocks[taken].content.Size()
 				segment.Add(blocks[taken].counts)
 			}
 			content := blocks[:taken]
-			uploads.Go(func() error { return b.upload(uploadCtx, files, segment.Key, content) })
+			uploads.Go(func() error { return upload(uploadCtx, files, segment.Key, content) })
 			arrival.Segments, blocks = append(arrival.Segments, segment), blocks[taken:]
 		}
 	}
@@ -105,14 +121,14 @@ func segmentKey(hour adlog.Hour, arrival Arrival) string {
 	return fmt.Sprintf("logs/%s/%s-%s-%d.log", hour.Start().Time().Format("2006-01-02/15"), writer, arrival.ID, len(arrival.Segments))
 }
 
-func (b *Batch) upload(ctx context.Context, files store.Store, key string, blocks []spilledBlock) error {
+func upload(ctx context.Context, files store.Store, key string, blocks []spilledBlock) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	return store.Write(ctx, files, key, func(w io.Writer) error {
 		buffer := make([]byte, 64<<10)
 		for _, block := range blocks {
-			if _, err := io.CopyBuffer(w, io.NewSectionReader(b.spill, block.offset, block.size), buffer); err != nil {
+			if _, err := io.CopyBuffer(w, io.NewSectionReader(block.content, 0, block.content.Size()), buffer); err != nil {
 				return err
 			}
 		}

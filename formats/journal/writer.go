@@ -52,12 +52,21 @@ func (w *Writer) turnTo(hour adlog.Hour) error {
 	return nil
 }
 
-// Flush hands all that has been added to the batch.
-func (w *Writer) Flush() error {
+// Cut ends the present blocks early and keeps their buffers, for a caller that
+// must hold little memory and never work for long at a stretch.
+func (w *Writer) Cut() error {
 	for hour, builder := range w.builders {
 		if err := w.seal(hour, builder); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Flush hands all that has been added to the batch.
+func (w *Writer) Flush() error {
+	if err := w.Cut(); err != nil {
+		return err
 	}
 	clear(w.builders)
 	w.current, w.memory = nil, 0

@@ -21,7 +21,7 @@ import (
 type Config struct {
 	Home Home `yaml:"-"`
 
-	Catalog Database `yaml:"catalog"`
+	Catalog Catalog  `yaml:"catalog"`
 	State   Database `yaml:"state"`
 	// Workers is how many tasks run at once.
 	Workers   int       `yaml:"workers"`
@@ -32,6 +32,13 @@ type Config struct {
 // Database names a MySQL server, or nothing for the SQLite file in the home.
 type Database struct {
 	MySQL string `yaml:"mysql"`
+}
+
+// Catalog is the catalog's database.
+type Catalog struct {
+	Database `yaml:",inline"`
+	// Replica names a MySQL replica for pushes to read, if there is one.
+	Replica string `yaml:"replica"`
 }
 
 // Warehouse holds the settings of the warehouse DAG.
