@@ -12,6 +12,8 @@ import (
 	_ "time/tzdata" // networks' zones must not depend on the machine
 
 	"github.com/spf13/cobra"
+
+	"example.com/sprocket/cmd/internal/serve"
 )
 
 // Exit codes.
@@ -53,6 +55,7 @@ func rootCommand(app *app) *cobra.Command {
 		return err
 	}
 	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
+	root.AddCommand(serve.Command(&app.homeDir))
 	return root
 }
 

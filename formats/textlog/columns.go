@@ -4,7 +4,7 @@ package textlog
 
 import "example.com/sprocket/formats/sheet"
 
-// The columns, as indexes for [sheet.Row]. Those up to CatalogRevision are
+// The columns, as indexes for [sheet.Row]. Those up to UnknownVideoKey are
 // exported, in this order.
 const (
 	Time = iota
@@ -29,6 +29,7 @@ const (
 	OwnerShare
 	DistributorShare
 	CatalogRevision
+	UnknownVideoKey
 	SiteKey
 	VideoKey
 	ViewerID
@@ -57,6 +58,7 @@ var columns = []sheet.Column{
 	OwnerShare:       {Name: "owner_share"},
 	DistributorShare: {Name: "distributor_share"},
 	CatalogRevision:  {Name: "catalog_revision"},
+	UnknownVideoKey:  {Name: "unknown_video_key"},
 	SiteKey:          {Name: "site_key"},
 	VideoKey:         {Name: "video_key"},
 	ViewerID:         {Name: "viewer_id"},

@@ -114,6 +114,8 @@ func (r *Reader) decodeCell(row *sheet.Row, column int, cell sheet.Cell, record 
 		record.Ad.DistributorShare, err = cell.Share()
 	case CatalogRevision:
 		record.Context.Revision, err = countUpTo[uint32](cell, maxRevision)
+	case UnknownVideoKey:
+		record.UnknownVideo, err = r.unknownVideo(row)
 	case ViewerID:
 		if record.Context.Viewer == 0 {
 			var id string
@@ -146,6 +148,8 @@ func checkShape(row *sheet.Row, record *adlog.Record, given ColumnSet) error {
 	}
 	if record.Event == ad.Request {
 		record.Ad = adlog.Ad{}
+	} else {
+		record.UnknownVideo = nil
 	}
 	return nil
 }
@@ -172,6 +176,14 @@ func (r *Reader) appendTransaction(dst adlog.TransactionID, row *sheet.Row) (adl
 	default:
 		return adlog.AppendTransactionID(dst, id), nil
 	}
+}
+
+func (r *Reader) unknownVideo(row *sheet.Row) ([]byte, error) {
+	key, err := r.exact(row, UnknownVideoKey)
+	if len(key) > adlog.MaxVideoKey {
+		return nil, fmt.Errorf("the key is longer than the limit of %d bytes", adlog.MaxVideoKey)
+	}
+	return []byte(key), err
 }
 
 func instant(cell sheet.Cell) (adlog.Millis, error) {

@@ -21,7 +21,7 @@ type Writer struct {
 // NewWriter starts a text log with its header; call [Writer.Flush] at the end.
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 256<<10)}
-	fmt.Fprintln(w.out, strings.Join(names(columns[:CatalogRevision+1]), ","))
+	fmt.Fprintln(w.out, strings.Join(names(columns[:UnknownVideoKey+1]), ","))
 	return w
 }
 
@@ -60,7 +60,7 @@ func appendDescription(row []byte, p *adlog.Placement) []byte {
 	return row
 }
 
-// appendStamp appends the columns from owner_id to catalog_revision.
+// appendStamp appends the columns from owner_id to unknown_video_key.
 func appendStamp(row []byte, p *adlog.Placement) []byte {
 	row = appendIDs(row, p.Context.Owner, p.Context.Distributor, p.Ad.Seller)
 	if p.Position == 0 {
@@ -68,7 +68,8 @@ func appendStamp(row []byte, p *adlog.Placement) []byte {
 	} else {
 		row = appendWords(row, p.Ad.Model.String(), p.Ad.Price.String(), p.Ad.OwnerShare.String(), p.Ad.DistributorShare.String())
 	}
-	return strconv.AppendUint(append(row, ','), uint64(p.Context.Revision), 10)
+	row = strconv.AppendUint(append(row, ','), uint64(p.Context.Revision), 10)
+	return sheet.AppendText(append(row, ','), string(p.UnknownVideo()))
 }
 
 func appendTime(row []byte, at adlog.Millis) []byte {

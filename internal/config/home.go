@@ -32,4 +32,12 @@ func (h Home) Servers() string { return h.join("servers") }
 // Temp is the folder for spill files. The system's may be held in memory.
 func (h Home) Temp() string { return h.join("tmp") }
 
+// Resolve returns where a path in the settings leads: a relative one starts from the home.
+func (h Home) Resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return h.join(path)
+}
+
 func (h Home) join(name string) string { return filepath.Join(string(h), name) }

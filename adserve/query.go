@@ -1,0 +1,129 @@
+package adserve
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/sprocket/adserve/decision"
+	"example.com/sprocket/adserve/privacy"
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/vast"
+)
+
+// Limits on a request.
+const (
+	mostAds       = 50
+	mostKeyValues = 200
+	longestBreak  = 24 * time.Hour
+)
+
+// query is what the parameters of /vast say. It points into them.
+type query struct {
+	decision.Request
+	hasCountry, hasDevice bool
+	version               vast.Version
+	viewer                []byte
+	privacy               privacy.Signals
+}
+
+// ParseQuery reads a query string as /vast does. What a server would add from
+// the request's address, its headers, the clock and chance is left zero.
+func ParseQuery(text string) (decision.Request, error) {
+	var args fasthttp.Args
+	var q query
+	args.Parse(text)
+	err := q.parse(&args)
+	return q.Request, err
+}
+
+// parse takes an empty parameter as none, and of a repeated one the last.
+func (q *query) parse(args *fasthttp.Args) error {
+	*q = query{Request: decision.Request{MaxAds: 1, KeyValues: q.KeyValues[:0]}}
+	for name, value := range args.All() {
+		if len(value) == 0 {
+			continue
+		}
+		if err := q.set(name, value); err != nil {
+			return fmt.Errorf("%s: %.100q %w", name, value, err)
+		}
+	}
+	if q.Site == nil {
+		return errors.New("site: the parameter is missing")
+	}
+	return nil
+}
+
+func (q *query) set(name, value []byte) (err error) {
+	switch string(name) {
+	case "site":
+		q.Site = value
+	case "video":
+		q.Video = value
+	case "viewer":
+		q.viewer = value
+	case "region":
+		q.Region = value
+	case "slot":
+		q.Slot, err = keyword[ad.Slot](value, ad.SlotNames[:])
+	case "device":
+		q.Device, err = keyword[ad.Device](value, ad.DeviceNames[:])
+		q.hasDevice = true
+	case "country":
+		if q.Country, q.hasCountry = ad.ParseCountry(view(value)); !q.hasCountry {
+			return errors.New("is not a two-letter country code, such as US")
+		}
+	case "max_ads":
+		if q.MaxAds, err = strconv.Atoi(view(value)); err != nil || q.MaxAds < 1 || q.MaxAds > mostAds {
+			return fmt.Errorf("is not a whole number from 1 to %d", mostAds)
+		}
+	case "max_duration":
+		q.MaxDuration, err = seconds(value)
+	case "version":
+		q.version, err = vastVersion(value)
+	default:
+		key, isKeyValue := bytes.CutPrefix(name, []byte("kv."))
+		if !isKeyValue {
+			q.privacy.Parameter(name, value)
+		} else if q.KeyValues = append(q.KeyValues, decision.KeyValue{Name: key, Value: value}); len(q.KeyValues) > mostKeyValues {
+			return fmt.Errorf("is past the limit of %d key-values", mostKeyValues)
+		}
+	}
+	return err
+}
+
+func keyword[T ~uint8](value []byte, names []string) (T, error) {
+	for i, name := range names {
+		if strings.EqualFold(view(value), name) {
+			return T(i), nil
+		}
+	}
+	return 0, fmt.Errorf("is not one of %s", strings.Join(names, ", "))
+}
+
+func seconds(value []byte) (time.Duration, error) {
+	n, err := strconv.ParseFloat(view(value), 64)
+	if err == nil && n >= time.Millisecond.Seconds() && n <= longestBreak.Seconds() {
+		return time.Duration(n * float64(time.Second)).Round(time.Microsecond), nil
+	}
+	return 0, fmt.Errorf("is not a number of seconds above 0 and at most %.0f", longestBreak.Seconds())
+}
+
+func vastVersion(value []byte) (vast.Version, error) {
+	switch string(value) {
+	case "3", "3.0":
+		return vast.V3, nil
+	case "4", "4.2":
+		return vast.V4, nil
+	}
+	return 0, errors.New("is not 3 or 4")
+}
+
+// view lends a request's bytes to a function that takes a string and keeps none of it.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

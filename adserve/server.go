@@ -1,0 +1,169 @@
+// Package adserve is the ad server: the HTTP tier around the decision.
+//
+// A server needs nobody. It decides from the last good snapshot on its own disk,
+// keeps no state between a request and its beacons, and logs to that disk, from
+// where it ships whenever the store can be reached.
+package adserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"example.com/sprocket/adserve/agent"
+	"example.com/sprocket/adserve/geo"
+	"example.com/sprocket/adserve/spool"
+	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/store"
+)
+
+const (
+	// bufferSize bounds a request's line and headers, and lets most answers go out in one write.
+	bufferSize = 16 << 10
+
+	requestTimeout = 10 * time.Second
+	// idleTimeout is above that of common load balancers, so that they hang up first.
+	idleTimeout = 90 * time.Second
+
+	// Starting waits this long for a snapshot, and stopping for requests and then for the store.
+	snapshotWait = time.Second
+	drainWait    = 5 * time.Second
+	shipWait     = 20 * time.Second
+)
+
+// Server is an ad server that has yet to start.
+type Server struct {
+	Config config.Config
+	Store  store.Store
+	// Name is that of its folder and its logs. Empty means the first of server-1,
+	// server-2 and so on that is not running in the home.
+	Name string
+	Log  *slog.Logger
+	// Now takes the place of the clock, if it is set.
+	Now func() time.Time
+}
+
+// Serve answers on a listener until ctx ends. It then finishes the requests in
+// hand and ships the log; what cannot be shipped waits for the next start.
+func (s Server) Serve(ctx context.Context, listener net.Listener) (err error) {
+	defer listener.Close()
+	own, err := claimFolder(s.Config.Home.Servers(), s.Name)
+	if err != nil {
+		return err
+	}
+	defer own.lock.Close()
+
+	// What runs beside requests outlives ctx, until they have drained.
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopBackground()
+	h := &handler{settings: &s.Config.Serve, now: s.Now, log: s.Log}
+	h.snapshots = snapshot.NewFollower(s.Store, filepath.Join(own.path, snapshotFolder), s.Log)
+	following := start(func() { h.snapshots.Run(background) })
+	defer func() { stopBackground(); await(following, snapshotWait) }()
+
+	if path := s.Config.Serve.GeoDatabase; path != "" {
+		if h.places, err = geo.Open(s.Config.Home.Resolve(path)); err != nil {
+			return err
+		}
+		defer h.places.Close()
+	}
+	if h.spool, err = spool.Open(ctx, filepath.Join(own.path, logFolder)); err != nil {
+		return fmt.Errorf("open the log: %w", err)
+	}
+	defer h.spool.Close()
+	go h.spool.Run(background, s.Log)
+	h.agents = agent.NewReader()
+
+	shipper := shipping{Shipper: spool.Shipper{Store: s.Store, Log: s.Log}, spool: h.spool, folder: own, every: s.Config.Serve.ShipEvery}
+	drained := make(chan struct{})
+	shipped := start(func() { shipper.run(background, drained) })
+
+	awaitSnapshot(h.snapshots)
+	s.Log.Info("listening", "url", "http://"+listener.Addr().String(), "name", own.name)
+	err = errors.Join(h.serve(ctx, listener), h.spool.Stop())
+	if close(drained); !await(shipped, shipWait) {
+		s.Log.Warn("gave up waiting for the store; logs wait on this disk", "folder", own.path)
+	}
+	return err
+}
+
+func (h *handler) serve(ctx context.Context, listener net.Listener) error {
+	server := &fasthttp.Server{
+		Handler:                      h.handle,
+		ErrorHandler:                 refuseMalformed,
+		Logger:                       log.New(io.Discard, "", 0), // its lines name clients' addresses
+		ReadBufferSize:               bufferSize,
+		WriteBufferSize:              bufferSize,
+		MaxRequestBodySize:           bufferSize,
+		DisablePreParseMultipartForm: true,
+		ReadTimeout:                  requestTimeout,
+		WriteTimeout:                 requestTimeout,
+		IdleTimeout:                  idleTimeout,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+		CloseOnShutdown:              true,
+	}
+	var err error
+	accepting := start(func() { err = server.Serve(listener) })
+	select {
+	case <-accepting:
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainWait)
+	defer cancel()
+	if errors.Is(server.ShutdownWithContext(drain), context.DeadlineExceeded) {
+		h.log.Warn("gave up waiting for slow requests")
+	}
+	_ = listener.Close() // the shutdown misses one that Serve had yet to take up
+	<-accepting
+	return err
+}
+
+func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
+	if _, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLong {
+		refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the URL and headers are past the limit of %d bytes", bufferSize))
+	} else if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		refuse(ctx, fasthttp.StatusRequestTimeout, "the request took too long to arrive")
+	} else {
+		refuse(ctx, fasthttp.StatusBadRequest, "the request is malformed")
+	}
+}
+
+// awaitSnapshot spares the first requests a 503: the listener holds them meanwhile.
+func awaitSnapshot(snapshots *snapshot.Follower) {
+	for deadline := time.Now().Add(snapshotWait); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if s := snapshots.Acquire(); s != nil {
+			s.Release()
+			return
+		}
+	}
+}
+
+// start runs a function beside the caller, and closes a channel when it returns.
+func start(run func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		run()
+	}()
+	return done
+}
+
+// await has a limit because a call into a hung file system cannot be cancelled.
+func await(done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}

@@ -1,0 +1,72 @@
+package adserve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/sprocket/adserve/spool"
+	"example.com/sprocket/formats/snapshot"
+)
+
+// retryShipping is the longest wait after a failure.
+const retryShipping = 5 * time.Second
+
+// shipping sends a server's log to the store, and the logs of its stopped neighbours.
+type shipping struct {
+	spool.Shipper
+	spool  *spool.Log
+	folder folder
+	every  time.Duration
+}
+
+// run ships at once and then at intervals, until stop is closed, and then once more.
+func (s *shipping) run(ctx context.Context, stop <-chan struct{}) {
+	s.Check = s.checkStore
+	for failing, last := false, false; ; {
+		err := s.ship(ctx)
+		if err != nil && (!failing || last) {
+			s.Log.Warn("cannot ship logs; they wait on this disk", "folder", s.folder.path, "error", err)
+		} else if err == nil && failing {
+			s.Log.Info("shipping logs again")
+		}
+		if last {
+			return
+		}
+		wait := s.every
+		if failing = err != nil; failing {
+			wait = min(wait, retryShipping)
+		}
+		select {
+		case <-time.After(wait):
+		case <-stop:
+			last = true
+		}
+	}
+}
+
+// checkStore refuses a store without snapshots. Whoever has logs has had one, so
+// that is not our store, but perhaps the empty folder where it should be mounted.
+func (s *shipping) checkStore(ctx context.Context) error {
+	if live, err := snapshot.Live(ctx, s.Store); live.Number == 0 {
+		return cmp.Or(err, errors.New("the store holds no snapshot"))
+	}
+	return nil
+}
+
+func (s *shipping) ship(ctx context.Context) error {
+	if err := s.Ship(ctx, s.spool, s.folder.name); err != nil {
+		return err
+	}
+	servers := filepath.Dir(s.folder.path)
+	neighbours, err := os.ReadDir(servers)
+	for _, neighbour := range neighbours {
+		if name := neighbour.Name(); name != s.folder.name && neighbour.IsDir() {
+			err = errors.Join(err, s.Adopt(ctx, filepath.Join(servers, name, logFolder), name))
+		}
+	}
+	return err
+}

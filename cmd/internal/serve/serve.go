@@ -1,0 +1,68 @@
+// Package serve is the command that `sprocket serve` and `sprocket-serve` share.
+package serve
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sprocket/adserve"
+	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/store"
+)
+
+// Command returns the command, for the home that homeDir names once flags are parsed.
+// It opens no database, so that it starts whichever are down.
+func Command(homeDir *string) *cobra.Command {
+	var listen, name checkedFlag
+	listen.check, name.check = checkAddress, adserve.CheckName
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Answer video players from the latest snapshot, and ship their logs",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := os.MkdirAll(*homeDir, 0o750); err != nil {
+				return err
+			}
+			settings, err := config.Load(*homeDir)
+			if err != nil {
+				return err
+			}
+			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", cmp.Or(listen.value, settings.Serve.Listen))
+			if err != nil {
+				return err
+			}
+			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			server := adserve.Server{Config: settings, Store: store.Folder(settings.Home.Store()), Name: name.value, Log: log}
+			return server.Serve(cmd.Context(), listener)
+		},
+	}
+	cmd.Flags().Var(&listen, "listen", "`host:port` to answer on (default serve.listen, or 127.0.0.1:8080)")
+	cmd.Flags().Var(&name, "name", "`name` of this server's folder and logs (default the first free of server-1, server-2, ...)")
+	return cmd
+}
+
+func checkAddress(address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return fmt.Errorf("%q is not a host and port, as in 127.0.0.1:8080", address)
+	}
+	return nil
+}
+
+// checkedFlag is text that is refused while flags are parsed, and so as misuse.
+type checkedFlag struct {
+	value string
+	check func(string) error
+}
+
+func (f *checkedFlag) String() string { return f.value }
+func (f *checkedFlag) Type() string   { return "string" }
+
+func (f *checkedFlag) Set(value string) error {
+	f.value = value
+	return f.check(value)
+}
