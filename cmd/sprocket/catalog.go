@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -118,13 +119,15 @@ func (a *app) changeCatalog(cmd *cobra.Command, change func(*catalog.Catalog) (c
 		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", tally.Table, describeTally(tally))
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "catalog revision %d\n", summary.Revision)
+	// Before the names, which can wait; and even if nothing changed, as the last push may have failed.
+	pushErr := a.pushChange(cmd.Context(), cmd.ErrOrStderr())
 	if !summary.Changed() {
-		return nil
+		return pushErr
 	}
 	if err := a.publishNames(cmd.Context()); err != nil {
-		return fmt.Errorf("the catalog was changed, but the warehouse shows the old names until the next 'sprocket backfill': %w", err)
+		return errors.Join(pushErr, fmt.Errorf("the catalog was changed, but the warehouse shows the old names until the next 'sprocket backfill': %w", err))
 	}
-	return nil
+	return pushErr
 }
 
 func describeTally(tally catalog.Tally) string {

@@ -1,6 +1,9 @@
 package snapshot
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // sieve is the bitmaps that a request's facts pick from one layer's index.
 type sieve struct {
@@ -9,6 +12,8 @@ type sieve struct {
 	ready []bitmap
 	// patched holds the lanes that have a rare term, or several terms.
 	patched []patchedLane
+
+	parts   []bitmap
 	scratch bitmap
 }
 
@@ -17,13 +22,13 @@ type patchedLane struct {
 	terms   []term
 }
 
-// reset sorts the terms by lane.
+// reset sorts the terms by lane, and those with bitmaps first.
 func (s *sieve) reset(l *layer, terms []term) {
 	s.layer, s.ready, s.patched = l, s.ready[:0], s.patched[:0]
 	if l.visible != nil {
 		s.ready = append(s.ready, l.visible)
 	}
-	slices.SortFunc(terms, func(a, b term) int { return int(a.lane) - int(b.lane) })
+	slices.SortFunc(terms, func(a, b term) int { return cmp.Or(cmp.Compare(a.lane, b.lane), cmp.Compare(b.bitmap, a.bitmap)) })
 	for n, lane := range l.lanes {
 		for len(terms) > 0 && terms[0].lane < uint32(lane) {
 			terms = terms[1:]
@@ -45,57 +50,63 @@ func (s *sieve) reset(l *layer, terms []term) {
 
 // sift sets out to the bits that the sieve's bitmaps and two more share, from a word on.
 func (s *sieve) sift(out bitmap, from int, a, b bitmap) {
-	a, b = a[from:][:len(out)], b[from:][:len(out)]
-	for i := range out {
-		out[i] = a[i] & b[i]
+	parts := append(s.parts[:0], b[from:])
+	for _, whole := range s.ready {
+		parts = append(parts, whole[from:])
 	}
-	ready := s.ready
-	for ; len(ready) >= 4; ready = ready[4:] {
-		intersectFour(out, ready[0][from:], ready[1][from:], ready[2][from:], ready[3][from:])
-	}
-	for _, other := range ready {
-		intersect(out, other[from:])
-	}
+	s.scratch = slices.Grow(s.scratch[:0], len(s.patched)*len(out))
 	for i := range s.patched {
-		intersect(out, s.patch(&s.patched[i], from, len(out)))
+		part := s.scratch[i*len(out) : (i+1)*len(out)]
+		s.patch(part, from, &s.patched[i])
+		parts = append(parts, part)
+	}
+	s.parts = parts
+
+	copy(out, a[from:])
+	// Four at a time, which spares three stores in four. To take one twice does no harm.
+	for i, last := 0, len(parts)-1; i <= last; i += 4 {
+		intersect(out, parts[i], parts[min(i+1, last)], parts[min(i+2, last)], parts[min(i+3, last)])
 	}
 }
 
 // patch works out some words of a lane's bitmap. An entry that names any of the
 // terms does the opposite of what it does for unnamed values.
-func (s *sieve) patch(lane *patchedLane, from, words int) bitmap {
-	unnamed := lane.unnamed[from:][:words]
-	s.scratch = append(s.scratch[:0], unnamed...)
-	out := s.scratch[:words]
-	for _, t := range lane.terms {
-		if t.bitmap != 0 {
-			for i, allowed := range s.layer.nth(s.layer.laneBitmaps, int(t.bitmap))[from:][:words] {
-				out[i] = out[i]&allowed | (out[i]|allowed)&^unnamed[i]
-			}
-			continue
+func (s *sieve) patch(out bitmap, from int, lane *patchedLane) {
+	unnamed := lane.unnamed[from:][:len(out)]
+	copy(out, unnamed)
+	for n, t := range lane.terms {
+		if t.bitmap == 0 {
+			oppose(out, unnamed, within(s.layer.postings, t.postings), uint32(from*wordBits))
+		} else if allowed := s.layer.nth(s.layer.laneBitmaps, int(t.bitmap))[from:]; n == 0 {
+			copy(out, allowed)
+		} else {
+			merge(out, unnamed, allowed)
 		}
-		postings, first := within(s.layer.postings, t.postings), uint32(from*wordBits)
-		skipped, _ := slices.BinarySearch(postings, first)
-		for _, e := range postings[skipped:] {
-			i := int(e-first) / wordBits
-			if i >= words {
-				break
-			}
-			bit := uint64(1) << (e % wordBits)
-			out[i] = out[i]&^bit | bit&^unnamed[i]
-		}
-	}
-	return out
-}
-
-func intersect(out, other bitmap) {
-	for i, word := range other[:len(out)] {
-		out[i] &= word
 	}
 }
 
-// intersectFour spares three of every four stores.
-func intersectFour(out, a, b, c, d bitmap) {
+// oppose makes out differ from unnamed at some entries. Both start at the entry first.
+func oppose(out, unnamed bitmap, entries []uint32, first uint32) {
+	skipped, _ := slices.BinarySearch(entries, first)
+	for _, e := range entries[skipped:] {
+		i := int(e-first) / wordBits
+		if i >= len(out) {
+			return
+		}
+		bit := uint64(1) << (e % wordBits)
+		out[i] = out[i]&^bit | bit&^unnamed[i]
+	}
+}
+
+// merge makes out differ from unnamed wherever allowed does.
+func merge(out, unnamed, allowed bitmap) {
+	unnamed, allowed = unnamed[:len(out)], allowed[:len(out)]
+	for i, word := range out {
+		out[i] = word&allowed[i] | (word|allowed[i])&^unnamed[i]
+	}
+}
+
+func intersect(out, a, b, c, d bitmap) {
 	a, b, c, d = a[:len(out)], b[:len(out)], c[:len(out)], d[:len(out)]
 	for i := range out {
 		out[i] &= a[i] & b[i] & c[i] & d[i]

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -28,17 +30,17 @@ import (
 
 type home struct {
 	Job
-	t *testing.T
+	t testing.TB
 }
 
-func openCatalog(t *testing.T, source sqldb.Source) *catalog.Catalog {
+func openCatalog(t testing.TB, source sqldb.Source) *catalog.Catalog {
 	c, err := catalog.Open(t.Context(), source)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 	return c
 }
 
-func sqlite(t *testing.T) sqldb.Source {
+func sqlite(t testing.TB) sqldb.Source {
 	return sqldb.Source{File: filepath.Join(t.TempDir(), "catalog.db")}
 }
 
@@ -86,7 +88,7 @@ func (h home) hasVideo(id int) bool {
 }
 
 // backup returns a copy of a SQLite catalog as it is now.
-func backup(t *testing.T, source sqldb.Source) *catalog.Catalog {
+func backup(t testing.TB, source sqldb.Source) *catalog.Catalog {
 	to := sqlite(t)
 	for _, suffix := range []string{"", "-wal"} {
 		data, err := os.ReadFile(source.File + suffix)
@@ -318,5 +320,31 @@ func TestKeys(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, h.served().Keys)
 		assert.EqualValues(t, viewerKey, h.served().ViewerKey)
+	})
+}
+
+func TestRefreshWaitsForTheFirstPush(t *testing.T) {
+	h := newHome(t, sqlite(t))
+	assert.Zero(t, h.must(h.Refresh(t.Context())))
+	h.full()
+	h.addVideo(100)
+	assert.True(t, h.must(h.Refresh(t.Context())).Published)
+}
+
+func TestFollowPushesAnotherWritersChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := sqlite(t)
+		h := newHome(t, source)
+		other := home{Job{Catalog: openCatalog(t, source)}, t}
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		go h.Follow(ctx, slog.New(slog.DiscardHandler))
+		synctest.Wait()
+		assert.False(t, h.hasVideo(100))
+
+		other.addVideo(100)
+		time.Sleep(followInterval)
+		synctest.Wait()
+		assert.True(t, h.hasVideo(100))
 	})
 }

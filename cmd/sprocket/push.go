@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"example.com/sprocket/jobs/push"
+)
+
+// pushJob returns the job that pushes the home, which must be open itself.
+func (a *app) pushJob(ctx context.Context) (push.Job, error) {
+	c, err := a.catalog(ctx)
+	return push.Job{Catalog: c, Files: a.store(), Temp: a.config.Home.Temp()}, err
+}
+
+// pushChange sends a change of the catalog to the ad servers, if the home has ever been pushed.
+func (a *app) pushChange(ctx context.Context, progress io.Writer) error {
+	job, err := a.pushJob(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := job.Refresh(ctx)
+	if err != nil {
+		return fmt.Errorf("the catalog was changed, but ad servers will not know until 'sprocket run quick-push' succeeds: %w", err)
+	}
+	if result.Published {
+		fmt.Fprintf(progress, "pushed revision %d to the ad servers\n", result.Release.Position().Revision)
+	}
+	return nil
+}
