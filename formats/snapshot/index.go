@@ -68,8 +68,6 @@ type bitmap []uint64
 
 const wordBits = 64
 
-func (b bitmap) has(i uint32) bool { return b[i/wordBits]>>(i%wordBits)&1 != 0 }
-
 func (b bitmap) flip(i uint32) { b[i/wordBits] ^= 1 << (i % wordBits) }
 
 func (x *index) words() int { return (len(x.entries) + wordBits - 1) / wordBits }

@@ -50,17 +50,17 @@ func (s *sieve) reset(l *layer, terms []term) {
 
 // sift sets out to the bits that the sieve's bitmaps and two more share, from a word on.
 func (s *sieve) sift(out bitmap, from int, a, b bitmap) {
-	parts := append(s.parts[:0], b[from:])
+	s.parts = append(s.parts[:0], b[from:])
 	for _, whole := range s.ready {
-		parts = append(parts, whole[from:])
+		s.parts = append(s.parts, whole[from:])
 	}
 	s.scratch = slices.Grow(s.scratch[:0], len(s.patched)*len(out))
 	for i := range s.patched {
 		part := s.scratch[i*len(out) : (i+1)*len(out)]
 		s.patch(part, from, &s.patched[i])
-		parts = append(parts, part)
+		s.parts = append(s.parts, part)
 	}
-	s.parts = parts
+	parts := s.parts
 
 	copy(out, a[from:])
 	// Four at a time, which spares three stores in four. To take one twice does no harm.

@@ -7,7 +7,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -45,6 +47,9 @@ func Open(ctx context.Context, source Source, schema Schema) (*DB, error) {
 
 func connect(source Source) (*sql.DB, error) {
 	if source.DSN == "" {
+		if err := createClosed(source.File); err != nil {
+			return nil, err
+		}
 		// A write transaction takes its lock at BEGIN, where it can wait; an
 		// upgrade in mid-transaction would fail at once.
 		options := "_txlock=immediate&_pragma=busy_timeout(600000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)"
@@ -63,6 +68,19 @@ func connect(source Source) (*sql.DB, error) {
 	pool := sql.OpenDB(connector)
 	pool.SetConnMaxLifetime(3 * time.Minute) // servers and proxies drop idle connections
 	return pool, nil
+}
+
+// createClosed makes a missing database file, which SQLite would leave open to
+// other users. It must open no other: closing that would drop SQLite's locks.
+func createClosed(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Write runs fn in a transaction, which commits if fn returns nil.

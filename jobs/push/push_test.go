@@ -301,6 +301,11 @@ func TestKeys(t *testing.T) {
 	mariadb.Each(t, func(t *testing.T, source sqldb.Source) {
 		h := newHome(t, source)
 		h.full()
+		if source.File != "" {
+			info, err := os.Stat(source.File + "-wal")
+			require.NoError(t, err)
+			assert.Zero(t, info.Mode().Perm()&0o007, "other users can read the keys")
+		}
 		now := time.Now()
 		added, err := h.Catalog.RotateSigningKey(t.Context(), now)
 		require.NoError(t, err)
