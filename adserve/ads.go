@@ -118,7 +118,7 @@ func (x *exchange) viewerHash() uint64 {
 	if !privacy.IsID(q.viewer) || !q.privacy.Allow(q.Country) {
 		return 0
 	}
-	return x.snapshot.ViewerKey.Hash(view(q.viewer))
+	return x.snapshot.ViewerKey.HashBytes(q.viewer)
 }
 
 // loggable makes any bytes a short line of text.

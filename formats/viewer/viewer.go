@@ -13,9 +13,12 @@ type Key [32]byte
 // Hash returns SipHash-2-4 of an id under the key's first 128 bits. It returns
 // 0, which stands for no viewer, for the empty id and no other. Logs keep these
 // hashes for good, so the function never changes.
-func (k *Key) Hash(id string) uint64 {
-	if id == "" {
+func (k *Key) Hash(id string) uint64 { return k.HashBytes([]byte(id)) }
+
+// HashBytes is Hash without a copy of the id.
+func (k *Key) HashBytes(id []byte) uint64 {
+	if len(id) == 0 {
 		return 0
 	}
-	return max(1, siphash.Hash(binary.LittleEndian.Uint64(k[:]), binary.LittleEndian.Uint64(k[8:]), []byte(id)))
+	return max(1, siphash.Hash(binary.LittleEndian.Uint64(k[:]), binary.LittleEndian.Uint64(k[8:]), id))
 }
