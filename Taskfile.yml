@@ -27,6 +27,10 @@ tasks:
       - go build -o .cache/bin/ ./cmd/sprocket
       - touch -r .cache/building .cache/built
 
+  build:serve:
+    desc: Build .cache/bin/sprocket-serve, the ad server alone, without cgo
+    cmd: CGO_ENABLED=0 go build -o .cache/bin/ ./cmd/sprocket-serve
+
   demo: &sprocket
     desc: Run the pipeline over a sample week and print a report
     deps: [build]
