@@ -18,7 +18,8 @@ func demoCommand(app *app) *cobra.Command {
 		Use:   "demo",
 		Short: "Run the pipeline over a sample week and print a report",
 		Long: `Make up a week of five video networks, run the pipeline over it, and print a
-report. The home must be empty, or the demo's from an earlier run.`,
+report. Its line items are live and pushed, so 'sprocket up' then serves them.
+The home must be empty, or the demo's from an earlier run.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return app.demo(cmd) },
 	}
@@ -69,6 +70,10 @@ func (a *app) demo(cmd *cobra.Command) error {
 		}
 	}
 
+	if err := a.push(ctx); err != nil {
+		return err
+	}
+
 	out := cmd.OutOrStdout()
 	for _, report := range demoReports {
 		fmt.Fprintf(out, "\n%s\n", report.title)
@@ -76,7 +81,7 @@ func (a *app) demo(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	fmt.Fprintf(out, demoNextSteps, "--home "+shellWord(a.homeDir), from)
+	fmt.Fprintf(out, demoNextSteps, "--home "+shellWord(a.homeDir), from, a.config.Serve.Listen, week.SampleQuery())
 	return nil
 }
 
@@ -99,6 +104,9 @@ var demoReports = []struct{ title, sql string }{
 
 const demoNextSteps = `
 Try next (in a checkout, sprocket is 'go run ./cmd/sprocket'):
+  sprocket %[1]s up    # serves this catalog's ads; then, in another terminal:
+  curl 'http://%[3]s/vast?%[4]s'
+  sprocket %[1]s explain '%[4]s'
   sprocket %[1]s sql "SELECT date, sum(revenue) FROM delivery WHERE network_id = 2 GROUP BY ALL ORDER BY ALL"
   sprocket %[1]s sql "DESCRIBE delivery"
   sprocket %[1]s catalog export demo-catalog

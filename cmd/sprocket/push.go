@@ -14,6 +14,15 @@ func (a *app) pushJob(ctx context.Context) (push.Job, error) {
 	return push.Job{Catalog: c, Files: a.store(), Temp: a.config.Home.Temp()}, err
 }
 
+// push publishes the whole catalog, unless the live snapshot has it all.
+func (a *app) push(ctx context.Context) error {
+	job, err := a.pushJob(ctx)
+	if err == nil {
+		_, err = job.Full(ctx)
+	}
+	return err
+}
+
 // pushChange sends a change of the catalog to the ad servers, if the home has ever been pushed.
 func (a *app) pushChange(ctx context.Context, progress io.Writer) error {
 	job, err := a.pushJob(ctx)
