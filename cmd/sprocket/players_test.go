@@ -23,6 +23,8 @@ const (
 	hostileURL  = `https://media.example/é夏/{a}|b^.mp4?x=]]>&y=<"'>&z=a\b&amp;list[0]=1`
 )
 
+var events = strings.Fields("impression start first_quartile midpoint third_quartile complete click skip error")
+
 func needsOutsiders(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs other people's programs")
@@ -41,7 +43,7 @@ func hostilePublisher(t *testing.T) (p publisher, server adServer, query string)
 		book(1, names, cells{"name": hostileName, "click_url": hostileURL, "duration": 30, "skip_after": 5}, cells{"url": hostileURL, "bitrate": 900}).
 		book(2, nil, nil, cells{"url": "https://media.example/100%.mp4#a#b"}).
 		book(3, cells{"targeting": "kv.wrap = yes"}, cells{"name": hostileName, "wrapper_url": hostileURL}, nil)
-	for _, event := range strings.Fields("impression start first_quartile midpoint third_quartile complete click skip error") {
+	for _, event := range events {
 		booked.track(1, event, hostileURL+"&cb=[CACHEBUSTING]")
 		booked.track(3, event, hostileURL)
 	}
@@ -134,7 +136,6 @@ func (p *partner) saw(path string) int {
 func TestTheTablesShowWhatABrowserPlayed(t *testing.T) {
 	needsOutsiders(t)
 	p, page, witness := newPublisher(t), players.NewPage(t), newPartner(t)
-	events := strings.Fields("impression start first_quartile midpoint third_quartile complete click skip error")
 	booked := rows{}
 	for id, terms := range map[int]cells{1: {"price": 25}, 2: {"price_model": "cpcv", "price": "0.04"}, 3: {"priority": "house", "price": 0}} {
 		booked.book(id, terms, cells{"duration": players.VideoSeconds, "click_url": witness.url},

@@ -153,9 +153,7 @@ type adServer struct {
 	cmd *exec.Cmd
 }
 
-func (p publisher) serve(args ...string) adServer {
-	return p.listen(p.command(append([]string{"serve"}, args...)...))
-}
+func (p publisher) serve() adServer { return p.listen(p.command("serve")) }
 
 var listening = regexp.MustCompile(`(http://127\.0\.0\.1:\d+)\s`)
 

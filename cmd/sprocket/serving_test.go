@@ -30,7 +30,9 @@ const (
 	fatesSQL  = "SELECT sum(records), sum(counted), sum(duplicates), sum(expired), sum(invalid) FROM ledger"
 )
 
-func oneLine() rows { return rows{}.book(1, nil, cells{"click_url": "https://shop.example/offer"}, nil) }
+func oneLine() rows {
+	return rows{}.book(1, nil, cells{"click_url": "https://shop.example/offer"}, nil)
+}
 
 // at returns a URL of one server as another would have written it.
 func (s adServer) at(url string) string {
