@@ -56,8 +56,9 @@ type Segment struct {
 	adlog.Counts
 }
 
+const entriesPerFolder = 10_000
+
 func entryKey(number int64) string {
-	const entriesPerFolder = 10_000
 	return fmt.Sprintf("logs/journal/%06d/%010d.json", number/entriesPerFolder, number)
 }
 
@@ -110,14 +111,27 @@ func Entries(ctx context.Context, files store.Store, after int64) iter.Seq2[Arri
 
 // checkEnd keeps a lost entry from passing for the end and hiding all after it.
 func checkEnd(ctx context.Context, files store.Store, missing int64) error {
-	next, err := store.Exists(ctx, files, entryKey(missing+1))
-	if err != nil || !next {
+	if later, err := entryBeyond(ctx, files, missing); err != nil || later == 0 {
 		return err
 	}
 	if written, err := store.Exists(ctx, files, entryKey(missing)); err != nil || written { // since we looked
 		return err
 	}
 	return fmt.Errorf("%s is missing from the journal: restore it from a backup", entryKey(missing))
+}
+
+// entryBeyond returns the number of some entry after a missing one, or 0. Listing
+// would cost the whole history, so it probes in growing strides. It finds the far
+// side of any gap of up to four entries, and within its reach that of a longer one
+// which is followed by more than a quarter as many.
+func entryBeyond(ctx context.Context, files store.Store, missing int64) (int64, error) {
+	const reach = 10 * entriesPerFolder
+	for ahead := int64(1); ahead < reach; ahead += 1 + ahead/4 {
+		if exists, err := store.Exists(ctx, files, entryKey(missing+ahead)); err != nil || exists {
+			return missing + ahead, err
+		}
+	}
+	return 0, nil
 }
 
 // record appends an arrival to the journal and gives it its number.
@@ -127,7 +141,7 @@ func record(ctx context.Context, files store.Store, arrival *Arrival) error {
 		return err
 	}
 	for taken := int64(0); ; taken = arrival.Number {
-		if arrival.Number, err = firstFree(ctx, files, taken); err != nil {
+		if arrival.Number, err = end(ctx, files, taken); err != nil {
 			return err
 		}
 		if err := store.Put(ctx, files, entryKey(arrival.Number), text); !errors.Is(err, fs.ErrExist) {
@@ -136,9 +150,23 @@ func record(ctx context.Context, files store.Store, arrival *Arrival) error {
 	}
 }
 
-// firstFree finds the end of the journal, which lies beyond taken, by doubling
-// its stride and then halving it.
-func firstFree(ctx context.Context, files store.Store, taken int64) (int64, error) {
+// end returns the number after the last entry, which is taken or a later one. It
+// passes over lost entries: a new one in their place would hide the loss.
+func end(ctx context.Context, files store.Store, taken int64) (int64, error) {
+	for {
+		free, err := nextFree(ctx, files, taken)
+		if err != nil {
+			return 0, err
+		}
+		if taken, err = entryBeyond(ctx, files, free); err != nil || taken == 0 {
+			return free, err
+		}
+	}
+}
+
+// nextFree finds a free number that follows a taken one, by doubling its stride
+// and then halving it.
+func nextFree(ctx context.Context, files store.Store, taken int64) (int64, error) {
 	overshot := false
 	for stride := int64(1); stride > 0; {
 		exists, err := store.Exists(ctx, files, entryKey(taken+stride))

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"fmt"
-	"os"
 	"sync"
 	"testing"
 
@@ -46,10 +45,22 @@ func TestWritersTakeEveryNumberOnce(t *testing.T) {
 	rest, err := arrivals(t, files, 67)
 	require.NoError(t, err)
 	assert.Equal(t, all[67:], rest)
+}
 
-	require.NoError(t, os.Remove(files.Path(entryKey(30))))
-	_, err = arrivals(t, files, 0)
-	assert.ErrorContains(t, err, "0000000030.json is missing")
+func TestLostEntriesAreNeitherTakenForTheEndNorReplaced(t *testing.T) {
+	for _, c := range []struct{ first, last, entries int64 }{{1, 1, 4}, {3, 3, 4}, {2, 3, 6}, {3, 6, 7}, {1, 20, 26}} {
+		files := store.Folder(t.TempDir())
+		for number := int64(1); number <= c.entries; number++ {
+			if number < c.first || number > c.last {
+				require.NoError(t, store.Put(t.Context(), files, entryKey(number), []byte("{}")))
+			}
+		}
+		next := Arrival{Version: version}
+		require.NoError(t, record(t.Context(), files, &next))
+		assert.Equal(t, c.entries+1, next.Number, c)
+		_, err := arrivals(t, files, 0)
+		assert.ErrorContains(t, err, entryKey(c.first)+" is missing", c)
+	}
 }
 
 func TestANewerEntryIsRefused(t *testing.T) {
