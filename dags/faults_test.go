@@ -163,3 +163,13 @@ func TestAMissingSegmentFailsItsHourAndChangesNothing(t *testing.T) {
 	assert.ErrorContains(t, report.Failures[0], segment)
 	assert.Equal(t, before, h.content(allTables...))
 }
+
+func TestDataIsClosedToOtherUsersEvenInAnOpenHome(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o022))
+	home := loadedExample(t).config.Home
+	for _, path := range []string{home.Catalog(), home.Catalog() + "-wal", home.State(), home.Store(), home.Temp()} {
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		assert.Zero(t, info.Mode().Perm()&0o007, path)
+	}
+}

@@ -7,11 +7,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // Source says where a database is: on a MySQL server if DSN is set, else in a
@@ -38,6 +42,10 @@ func Open(ctx context.Context, source Source, schema Schema) (*DB, error) {
 	}
 	db := &DB{DB: pool, source: source}
 	if err := db.migrate(ctx, schema); err != nil {
+		// Even a reader needs room for the index of SQLite's log, and is told only of an "I/O error".
+		if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code() == sqlite3.SQLITE_IOERR_SHMSIZE {
+			err = fmt.Errorf("the disk seems to be full: %w", err)
+		}
 		return nil, errors.Join(fmt.Errorf("open %s database: %w", schema.Name, err), pool.Close())
 	}
 	return db, nil
@@ -45,6 +53,9 @@ func Open(ctx context.Context, source Source, schema Schema) (*DB, error) {
 
 func connect(source Source) (*sql.DB, error) {
 	if source.DSN == "" {
+		if err := createClosed(source.File); err != nil {
+			return nil, err
+		}
 		// A write transaction takes its lock at BEGIN, where it can wait; an
 		// upgrade in mid-transaction would fail at once.
 		options := "_txlock=immediate&_pragma=busy_timeout(600000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)"
@@ -63,6 +74,24 @@ func connect(source Source) (*sql.DB, error) {
 	pool := sql.OpenDB(connector)
 	pool.SetConnMaxLifetime(3 * time.Minute) // servers and proxies drop idle connections
 	return pool, nil
+}
+
+var creating sync.Mutex
+
+// createClosed makes a missing file that is closed to other users, as SQLite's own
+// would not be. Closing a file drops this process's locks on it, so it opens none
+// that exists, and lets nobody go on to use one that it has yet to close.
+func createClosed(path string) error {
+	creating.Lock()
+	defer creating.Unlock()
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o660)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Write runs fn in a transaction, which commits if fn returns nil.
