@@ -187,14 +187,16 @@ func readGeneration(ctx context.Context, files store.Store, number int64) (Gener
 
 func read(ctx context.Context, files store.Store, key string, document any, itsVersion *int) error {
 	text, err := store.Get(ctx, files, key)
-	if err != nil {
+	if err == nil {
+		err = json.Unmarshal(text, document)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err = json.Unmarshal(text, document); *itsVersion > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
+	switch {
+	case *itsVersion > version:
+		return fmt.Errorf("%s: %w", key, frame.ErrNewer)
+	case err != nil:
+		return fmt.Errorf("%s: %w; to rebuild from the logs, delete the store's %s folder and backfill all dates", key, err, Folder)
 	}
 	return nil
 }

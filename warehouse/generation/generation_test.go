@@ -32,3 +32,13 @@ func TestANewerGenerationIsRefused(t *testing.T) {
 	_, err := generation.Live(t.Context(), files)
 	assert.ErrorIs(t, err, frame.ErrNewer)
 }
+
+func TestALostOrBrokenManifestSaysHowToRebuild(t *testing.T) {
+	files := store.Folder(t.TempDir())
+	require.NoError(t, store.Put(t.Context(), files, "cut.json", []byte(`{"version": 1, "parti`)))
+	for _, key := range []string{"lost.json", "cut.json"} {
+		_, err := generation.ReadManifest(t.Context(), files, key)
+		assert.ErrorContains(t, err, key)
+		assert.ErrorContains(t, err, "delete the store's warehouse folder and backfill")
+	}
+}
