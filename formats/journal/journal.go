@@ -83,6 +83,14 @@ func parseEntry(number int64, text []byte) (Arrival, error) {
 	return arrival, nil
 }
 
+// IsLast reports whether the journal ends with a number, without reading a file.
+func IsLast(ctx context.Context, files store.Store, number int64) (bool, error) {
+	if next, err := store.Exists(ctx, files, entryKey(number+1)); err != nil || next {
+		return false, err
+	}
+	return store.Exists(ctx, files, entryKey(number))
+}
+
 // Entries yields the arrivals after a number, oldest first.
 func Entries(ctx context.Context, files store.Store, after int64) iter.Seq2[Arrival, error] {
 	return func(yield func(Arrival, error) bool) {

@@ -27,14 +27,17 @@ type Schema struct {
 	//	{text}   text of any length
 	//	{blob}   bytes of any length
 	//	{table}  the options after a table's closing parenthesis
+	//	{clustered}  the same, for small rows that are kept in order of their primary key
 	Migrations []string
 }
 
+const mysqlTable = "ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
+
 var (
 	sqliteTypes = strings.NewReplacer("{id}", "INTEGER PRIMARY KEY", "{key}", "TEXT",
-		"{text}", "TEXT", "{blob}", "BLOB", "{table}", "")
+		"{text}", "TEXT", "{blob}", "BLOB", "{table}", "", "{clustered}", "WITHOUT ROWID")
 	mysqlTypes = strings.NewReplacer("{id}", "BIGINT PRIMARY KEY", "{key}", "VARBINARY(255)",
-		"{text}", "LONGTEXT", "{blob}", "LONGBLOB", "{table}", "ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin")
+		"{text}", "LONGTEXT", "{blob}", "LONGBLOB", "{table}", mysqlTable, "{clustered}", mysqlTable)
 )
 
 func (db *DB) migrate(ctx context.Context, schema Schema) error {

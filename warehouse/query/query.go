@@ -113,12 +113,21 @@ var errNotAQuery = errors.New("the warehouse is read-only: give one SELECT state
 // describe checks a query without running it, and returns its columns with an
 // expression for each as text.
 func (s *Session) describe(ctx context.Context, query string) (columns []printer.Column, asText []string, err error) {
+	err = s.prepare(ctx, query, func(statement *duckdb.Stmt) (err error) {
+		columns, asText, err = columnsOf(statement)
+		return err
+	})
+	return columns, asText, err
+}
+
+// prepare checks that a text is one query, and has a function look at it.
+func (s *Session) prepare(ctx context.Context, query string, inspect func(*duckdb.Stmt) error) error {
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer conn.Close()
-	err = conn.Raw(func(driverConn any) error {
+	return conn.Raw(func(driverConn any) error {
 		// Unlike PrepareContext, this runs none of several statements.
 		prepared, err := driverConn.(*duckdb.Conn).Prepare(query)
 		if fault, ok := errors.AsType[*duckdb.Error](err); ok {
@@ -127,16 +136,15 @@ func (s *Session) describe(ctx context.Context, query string) (columns []printer
 			return errNotAQuery
 		}
 		defer prepared.Close()
-		columns, asText, err = columnsOf(prepared.(*duckdb.Stmt))
-		return err
+		statement := prepared.(*duckdb.Stmt)
+		if kind, err := statement.StatementType(); err != nil || kind != duckdb.STATEMENT_TYPE_SELECT {
+			return errors.Join(errNotAQuery, err)
+		}
+		return inspect(statement)
 	})
-	return columns, asText, err
 }
 
 func columnsOf(statement *duckdb.Stmt) (columns []printer.Column, asText []string, err error) {
-	if kind, err := statement.StatementType(); err != nil || kind != duckdb.STATEMENT_TYPE_SELECT {
-		return nil, nil, errors.Join(errNotAQuery, err)
-	}
 	count, err := statement.ColumnCount()
 	if err != nil {
 		return nil, nil, err
