@@ -5,7 +5,7 @@ package dags
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"time"
 
@@ -19,8 +19,8 @@ import (
 	"example.com/sprocket/warehouse/generation"
 )
 
-//go:embed warehouse.yaml
-var warehouseYAML []byte
+//go:embed *.yaml
+var definitions embed.FS
 
 // The warehouse DAG and its tasks.
 const (
@@ -33,7 +33,7 @@ const (
 	loadTask   = "load"
 )
 
-// Pipeline is a home's engine with the built-in DAGs.
+// Pipeline is a home's engine with the built-in DAGs and its users'.
 type Pipeline struct {
 	*scheduler.Engine
 	env *env
@@ -50,7 +50,7 @@ type env struct {
 
 // Open connects to a home's run state.
 func Open(ctx context.Context, settings config.Config, files store.Store, source *catalog.Catalog) (*Pipeline, error) {
-	warehouse, err := dag.Parse(Warehouse+".yaml", warehouseYAML)
+	builtIn, err := parseBuiltIn()
 	if err != nil {
 		return nil, err
 	}
@@ -60,20 +60,42 @@ func Open(ctx context.Context, settings config.Config, files store.Store, source
 		return nil, err
 	}
 	e := &env{config: settings, files: files, catalog: source, arrivals: index}
-	engine, err := scheduler.Open(ctx, scheduler.Config{
-		DAGs: []*dag.DAG{warehouse},
+	p := &Pipeline{env: e}
+	p.Engine, err = scheduler.Open(ctx, scheduler.Config{
+		DAGs:   builtIn,
+		Folder: dag.Folder(settings.Home.DAGs()),
 		Jobs: scheduler.Jobs{
 			"map": mapJob{e}, "reduce": reduceJob{e}, "rollup": rollupJob{e}, "names": namesJob{e}, "load": loadJob{e},
+			"collect-garbage": chore(p.collectGarbage), "prune-history": chore(p.pruneHistory),
 		},
+		Export:  e.export,
+		Env:     []string{"SPROCKET_HOME=" + string(settings.Home)},
 		State:   state,
 		Locks:   settings.Home.Locks(),
 		Store:   files,
 		Workers: settings.Workers,
+		Pools:   settings.Scheduler.Pools,
 	})
 	if err != nil {
 		return nil, errors.Join(err, index.Close())
 	}
-	return &Pipeline{Engine: engine, env: e}, nil
+	return p, nil
+}
+
+func parseBuiltIn() (dags []*dag.DAG, _ error) {
+	files, err := definitions.ReadDir(".")
+	for _, file := range files {
+		text, err := definitions.ReadFile(file.Name())
+		if err != nil {
+			return nil, err
+		}
+		d, err := dag.Parse(file.Name(), text)
+		if err != nil {
+			return nil, err
+		}
+		dags = append(dags, d)
+	}
+	return dags, err
 }
 
 // Close disconnects from the run state.

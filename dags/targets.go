@@ -79,15 +79,6 @@ func (p *Pipeline) hoursWithData(ctx context.Context, start, end time.Time) (map
 	return hours, nil
 }
 
-// DAGTargets returns the steps of a DAG's intervals that start on some dates,
-// inclusive, in its zone.
-func (p *Pipeline) DAGTargets(ctx context.Context, name string, from, to table.Date) ([]scheduler.Step, error) {
-	if err := p.env.arrivals.Sync(ctx); err != nil {
-		return nil, err
-	}
-	return p.Targets(ctx, name, from.Midnight(), to.Midnight())
-}
-
 // Today returns the latest date that it is, in UTC or for any network.
 func (p *Pipeline) Today(ctx context.Context, now time.Time) (table.Date, error) {
 	networks, err := p.env.currentNetworks(ctx)

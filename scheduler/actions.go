@@ -2,15 +2,10 @@ package scheduler
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"example.com/sprocket/scheduler/internal/flow"
 	"example.com/sprocket/scheduler/internal/state"
@@ -24,44 +19,59 @@ const maxRemakes = 3
 type work struct {
 	*plan
 	lease *state.Lease
-	// ctx ends with the run, or when the lease is found taken.
+	slot  *state.Ticket // of its task's pool, if it has one
+	// ctx ends with the run, or when the step is found taken or cancelled.
 	ctx    context.Context
 	cancel context.CancelFunc
+	diary  diary
+}
+
+// preparation is what it takes to prepare a step away from the run's goroutine.
+type preparation struct {
+	node    *node
+	inputs  inputs
+	options planOptions
+	survey  bool
+	slot    *state.Ticket // once it has one
 }
 
 // prepare answers [flow.Prepare].
-func (e *Engine) prepare(ctx context.Context, n *node, all inputs, options planOptions, survey bool) reply {
-	record, err := e.record(ctx, n)
+func (r *run) prepare(ctx context.Context, in preparation) reply {
+	n := in.node
+	record, err := r.record(ctx, n)
 	if err != nil {
 		return cutShort(ctx, err)
 	}
 	if record.Busy {
-		return reply{event: flow.Busy{Step: n.id}}
+		return busy(ctx, n, func() error { _, err := r.awaitFree(ctx, n.step.key(), leasePause); return err })
 	}
-	replaced, err := e.recall(ctx, all)
+	replaced, err := r.recall(ctx, in.inputs)
 	if err != nil {
 		return cutShort(ctx, err)
 	}
 	if len(replaced) > 0 {
 		return outdated(n, replaced)
 	}
-	p, err := e.plan(ctx, n, all, record, options)
-	switch {
-	case err != nil:
+	p, err := r.plan(ctx, n, in.inputs, record, in.options)
+	if err != nil {
 		return failed(ctx, n, Report{}, err)
+	}
+	switch hold := r.request.run.hold(p, r.now()); {
+	case hold != nil:
+		return reply{node: n, event: flow.Finished{Step: n.id, Outcome: flow.Failed}, report: &Report{Held: []Hold{*hold}}}
 	case !p.hasWork():
 		return p.finished(record.Version)
-	case survey:
+	case in.survey:
 		return reply{node: n, event: flow.Surveyed{Step: n.id}, costs: p.costs()}
 	case len(p.stale) == 0:
-		return e.claim(ctx, p)
+		return r.claim(ctx, p)
 	}
-	lost, err := e.lostScratch(ctx, all)
+	lost, err := r.lostScratch(ctx, in.inputs)
 	switch {
 	case err != nil:
 		return failed(ctx, n, p.report(), err)
 	case len(lost) == 0:
-		return e.claim(ctx, p)
+		return r.claimWhenReady(ctx, p, in)
 	case n.history.remakes == maxRemakes:
 		return failed(ctx, n, p.report(), errors.New("the scratch files that it needs keep going missing"))
 	}
@@ -71,77 +81,45 @@ func (e *Engine) prepare(ctx context.Context, n *node, all inputs, options planO
 	return answer
 }
 
-func (e *Engine) claim(ctx context.Context, p *plan) reply {
+func (r *run) claim(ctx context.Context, p *plan) reply {
 	n, w := p.node, &work{plan: p}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	var err error
-	if w.lease, err = e.state.Claim(ctx, n.step.key(), p.record, p.inputs.basis(), w.cancel); err == nil {
+	if w.lease, err = r.state.Claim(ctx, n.step.key(), p.record, p.inputs.basis(), w.cancel); err == nil {
+		r.watch(w)
 		return reply{node: n, event: flow.Leased{Step: n.id, Costs: p.costs()}, costs: p.costs(), work: w}
 	}
 	w.cancel()
 	if keys, ok := errors.AsType[state.OutdatedError](err); ok {
-		return outdated(n, slices.DeleteFunc(slices.Clone(n.upstream), func(up *node) bool { return !keys[up.step.key()] }))
+		var replaced []*node
+		for _, in := range p.inputs.decisive() {
+			if keys[in.node.step.key()] {
+				replaced = append(replaced, in.node)
+			}
+		}
+		return outdated(n, replaced)
 	}
 	return refused(n, err)
 }
 
-// awaitFree returns a record as soon as no living holder has its lease.
-func (e *Engine) awaitFree(ctx context.Context, key state.Key) (state.Record, error) {
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		if record, err := e.state.Get(ctx, key); err != nil || !record.Busy {
-			return record, err
-		}
-		select {
-		case <-ctx.Done():
-			return state.Record{}, ctx.Err()
-		case <-time.After(pause):
-		}
-	}
-}
-
-// attempt tries a part once. One that is interrupted has not failed.
-func (e *Engine) attempt(w *work, part *plannedPart, log io.Writer) (failed bool) {
-	ctx, t := w.ctx, w.node.task
-	if ctx.Err() != nil {
-		return false
-	}
-	if t.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, t.Timeout)
-		defer cancel()
-	}
-	output, err := e.executor.Execute(ctx, Attempt{
-		Job: t.Job, Step: w.node.step, Part: part.Part, ID: strings.ToLower(rand.Text()), Reason: part.reason, Log: log,
-	})
-	if err == nil {
-		output, err = asStored(output)
-	}
-	switch {
-	case err == nil:
-		part.result, part.err = &PartResult{part.Name, part.Fingerprint, output}, nil
-	case w.ctx.Err() != nil:
-		return false
-	case ctx.Err() != nil:
-		part.err = fmt.Errorf("timed out after %v: %w", t.Timeout, err)
-	default:
-		part.err = err
-	}
-	return err != nil
-}
-
 // commit answers [flow.Commit].
-func (e *Engine) commit(ctx context.Context, w *work) reply {
+func (r *run) commit(ctx context.Context, w *work) reply {
 	defer w.cancel()
 	n := w.node
+	inputsLost := r.excuseFailures(ctx, w.plan)
+	w.countFailures(r.now())
 	publishErr, err := w.store()
-	if err = errors.Join(err, w.lease.Release(ctx)); err != nil {
+	if err = errors.Join(err, w.lease.Release(ctx), leave(ctx, w.slot)); err != nil {
 		return refused(n, err)
 	}
-	inputsLost := e.excuseFailures(ctx, w.plan)
 	w.remember()
 	answer := w.finished(w.lease.Version())
+	status := w.status()
+	if status == state.Failed && len(w.stale) > 0 {
+		answer.fault = r.alert(ctx, n.task.DAG, n.step, r.request.run.why(), answer.report.Failures[0].Err)
+	}
 	switch {
-	case w.ctx.Err() != nil || inputsLost:
+	case w.ctx.Err() != nil || inputsLost || status == state.Retrying:
 		answer.event = flow.Again{Step: n.id}
 	case publishErr != nil:
 		return failed(ctx, n, *answer.report, fmt.Errorf("publish: %w", publishErr))
@@ -149,17 +127,17 @@ func (e *Engine) commit(ctx context.Context, w *work) reply {
 	return answer
 }
 
-// store commits the step and, if it is a publisher's and was not interrupted,
+// store commits the step and, if it is a publisher's and has tried all it will,
 // publishes it.
 func (w *work) store() (publishErr, _ error) {
-	encoded, err := json.Marshal(w.toStore())
-	if err != nil {
+	c, err := w.toCommit()
+	if c.Attempts = w.diary.close(); err != nil {
 		return nil, err
 	}
-	if !w.publishes() || w.ctx.Err() != nil {
-		return nil, w.lease.Finish(w.ctx, encoded)
+	if !w.publishes() || w.ctx.Err() != nil || c.Status == state.Retrying {
+		return nil, w.lease.Finish(w.ctx, c)
 	}
-	if err := w.lease.Commit(w.ctx, encoded); err != nil {
+	if err := w.lease.Commit(w.ctx, c); err != nil {
 		return nil, err
 	}
 	_, publishErr = guard(func() (any, error) { return nil, w.node.task.publisher.Publish(w.ctx, w.result().Parts) })

@@ -6,8 +6,13 @@
 // the parts whose fingerprints differ from the committed ones run; and the step
 // is committed.
 //
-// What happens next is decided by package flow, which has no I/O and no clock.
+// A run is a DAG for one interval: a request whose outcome is kept. People ask
+// for runs with [Engine.RunDAG], and [Engine.Serve] does as time passes and data
+// arrives.
+//
+// What happens next is decided by packages flow, for the steps of a request, and
+// agenda, for runs. They have no I/O and no clock.
 // What is true is decided by package state, in a database that any number of
-// engines may share. This package carries messages between those two and the
+// engines may share. This package carries messages between those and the
 // jobs.
 package scheduler

@@ -3,12 +3,13 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync/atomic"
 	"time"
 
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/scheduler/internal/shell"
 	"example.com/sprocket/scheduler/internal/state"
 )
 
@@ -17,91 +18,73 @@ const leaseTerm = 30 * time.Second
 
 // Config is what an [Engine] is made of.
 type Config struct {
+	// DAGs are built in, and must be sound.
 	DAGs []*dag.DAG
-	Jobs Jobs
+	// Folder holds users' DAGs. One with faults is left out.
+	Folder dag.Folder
+	Jobs   Jobs
+	// Export runs the query of a sql task. It returns the digest of the rows.
+	Export func(context.Context, Query) (digest string, err error)
+	// Env adds to the environment of commands.
+	Env []string
 	// State is the database of results and leases.
 	State sqldb.Source
 	// Locks is the absolute path of a folder that this machine's engines share.
 	Locks string
 	// Store holds the files that outputs name.
 	Store store.Store
-	// Workers is how many attempts run at once, over all requests.
+	// Workers is how many attempts of jobs run at once, over all requests. Users'
+	// commands and queries have as many again, so that they hold up no job.
 	Workers int
-	// Executor runs attempts. If it is nil, Jobs does.
+	// Pools gives the size of each pool.
+	Pools map[string]int
+	// Executor runs the attempts of jobs. If it is nil, Jobs does.
 	Executor Executor
 }
 
 // Engine serves requests, any number at once.
 type Engine struct {
-	tasks    []*task // each after those that it needs
-	state    *state.State
-	store    store.Store
-	executor Executor
-	workers  chan struct{} // holds a token for each that is busy
+	config  Config
+	library atomic.Pointer[library]
+	state   *state.State
+	shell   shell.Runner
+	pools   map[string]*state.Pool
+	now     func() time.Time
+
+	jobWorkers, scriptWorkers workers
 }
 
-// Open checks that the DAGs and jobs fit together, and connects to the state.
+// Open reads the DAGs, and connects to the state.
 func Open(ctx context.Context, config Config) (*Engine, error) {
 	if config.Workers < 1 {
 		return nil, errors.New("the engine needs at least one worker")
 	}
-	tasks, err := bind(config.DAGs, config.Jobs)
+	if config.Executor == nil {
+		config.Executor = config.Jobs
+	}
+	e := &Engine{config: config, pools: map[string]*state.Pool{}, now: time.Now}
+	e.jobWorkers.free, e.scriptWorkers.free = config.Workers, config.Workers
+	err := e.load()
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{tasks: tasks, store: config.Store, executor: config.Executor, workers: make(chan struct{}, config.Workers)}
-	if e.executor == nil {
-		e.executor = config.Jobs
-	}
 	if e.state, err = state.Open(ctx, config.State, config.Locks, leaseTerm); err != nil {
 		return nil, err
+	}
+	e.shell.Lock = e.state.Lock
+	for name, size := range config.Pools {
+		e.pools[name] = e.state.Pool(name, size)
 	}
 	return e, nil
 }
 
 // Close disconnects from the state. Call it after every request has returned.
-func (e *Engine) Close() error { return e.state.Close() }
+func (e *Engine) Close() error { return errors.Join(e.shell.Close(), e.state.Close()) }
 
-// Targets returns the steps of a DAG for its intervals that start from one date
-// to another, inclusive, in its zone. Only the dates of from and to matter. A
-// [Calendar] task has its steps that overlap those intervals.
-func (e *Engine) Targets(ctx context.Context, dagName string, from, to time.Time) ([]Step, error) {
-	var tasks []*task
-	for _, t := range e.tasks {
-		if t.DAG.Name == dagName {
-			tasks = append(tasks, t)
-		}
-	}
-	if len(tasks) == 0 {
-		return nil, fmt.Errorf("there is no DAG named %q", dagName)
-	}
-	window := Interval{firstFiring(tasks[0].DAG, from), firstFiring(tasks[0].DAG, to.AddDate(0, 0, 1))}
-	if !window.Start.Before(window.End) {
-		return nil, nil
-	}
-	var targets []Step
-	for _, t := range tasks {
-		intervals, err := t.intervals(ctx, window)
-		if err != nil {
-			return nil, err
-		}
-		for _, interval := range intervals {
-			targets = append(targets, t.step(interval))
-		}
-	}
-	return targets, nil
-}
-
-// firstFiring returns a DAG's first firing on or after a date in its zone.
-func firstFiring(d *dag.DAG, date time.Time) time.Time {
-	dateOf := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
-	date = dateOf(date)
-	// Start early and walk: the zone may have no midnight that day, or two.
-	firing := d.Schedule.Next(date.AddDate(0, 0, -1))
-	for dateOf(firing.In(d.Zone)).Before(date) {
-		firing = d.Schedule.Next(firing)
-	}
-	return firing
+// Prune deletes the attempts that began before a time, with their logs, and
+// returns their number. It never makes anything run again.
+func (e *Engine) Prune(ctx context.Context, before time.Time) (int64, error) {
+	return e.state.Prune(ctx, before)
 }
 
 // Keys lists the store keys that committed outputs name, in no set order. It
@@ -110,19 +93,23 @@ type Keys struct {
 	Files, Scratch []string
 }
 
-// Keys returns what all results name, as of one moment.
-func (e *Engine) Keys(ctx context.Context) (Keys, error) {
-	var keys Keys
-	err := e.state.EachResult(ctx, func(result []byte) error {
-		parts, err := decodeParts(result)
-		for _, part := range parts {
-			keys.Files = append(keys.Files, part.Files...)
-			keys.Scratch = append(keys.Scratch, part.Scratch...)
+// Keys returns what the results of all jobs name.
+func (e *Engine) Keys(ctx context.Context) (keys Keys, _ error) {
+	for _, t := range e.library.Load().tasks {
+		if t.Kind != dag.Job {
+			continue
 		}
-		return err
-	})
-	if err != nil {
-		return Keys{}, err
+		err := e.state.EachResult(ctx, t.DAG.Name, t.Name, func(result []byte) error {
+			parts, err := decodeParts(result)
+			for _, part := range parts {
+				keys.Files = append(keys.Files, part.Files...)
+				keys.Scratch = append(keys.Scratch, part.Scratch...)
+			}
+			return err
+		})
+		if err != nil {
+			return Keys{}, err
+		}
 	}
 	return keys, nil
 }

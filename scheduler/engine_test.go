@@ -258,7 +258,7 @@ func TestFaultyJobsFail(t *testing.T) {
 
 func TestRetriesAndWarnings(t *testing.T) {
 	ids := map[string]bool{}
-	engine, request := single(t, newHome(t), ", retries: 2", job{planned("a"), func(_ context.Context, a scheduler.Attempt) (scheduler.Output, error) {
+	engine, request := single(t, newHome(t), ", retries: 2, retry_delay: 1ms", job{planned("a"), func(_ context.Context, a scheduler.Attempt) (scheduler.Output, error) {
 		if ids[a.ID] = true; len(ids) < 3 {
 			return scheduler.Output{}, errBroken
 		}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"time"
 
 	"example.com/sprocket/scheduler/dag"
 	"example.com/sprocket/scheduler/internal/flow"
+	"example.com/sprocket/scheduler/internal/state"
 )
 
 // maxSteps bounds a run's memory. It is decades of an hourly pipeline.
@@ -25,6 +25,7 @@ type node struct {
 	sources  []timeline // the run's steps of each task that it needs
 	upstream []*node    // those of them that overlap it
 	page     *page
+	owed     bool // by its [Calendar]
 
 	// result is what dependants are given once the step has settled. Only the
 	// run's own goroutine touches it.
@@ -37,21 +38,33 @@ type node struct {
 type graph []*node
 
 // expand returns the targets and all the steps that they depend on.
-func (e *Engine) expand(ctx context.Context, targets []Step) (graph, error) {
-	intervals, err := e.demand(ctx, targets)
+func (l *library) expand(ctx context.Context, targets []Step) (graph, error) {
+	intervals, owed, err := l.demand(ctx, targets)
 	if err != nil {
 		return nil, err
 	}
 	var g graph
 	timelines := map[*task]timeline{}
-	for _, t := range e.tasks {
+	for _, t := range l.tasks {
+		if len(intervals[t]) == 0 {
+			continue
+		}
+		if t.source != nil {
+			if _, err := guard(func() (any, error) { return nil, t.source.Refresh(ctx) }); err != nil {
+				return nil, err
+			}
+		}
 		var sources []timeline
 		for _, need := range t.needs {
 			sources = append(sources, timelines[need])
 		}
 		nodes := make([]*node, len(intervals[t]))
 		for i, interval := range intervals[t] {
-			nodes[i] = &node{step: t.step(interval), task: t, sources: sources, upstream: overlapping(sources, interval)}
+			step := t.step(interval)
+			upstream := slices.DeleteFunc(overlapping(sources, interval), func(up *node) bool {
+				return t.inStepWith(up.task) && up.step.Interval != interval
+			})
+			nodes[i] = &node{step: step, task: t, sources: sources, upstream: upstream, owed: owed[step.key()]}
 		}
 		paginate(nodes)
 		timelines[t], g = newTimeline(nodes), append(g, nodes...)
@@ -59,63 +72,58 @@ func (e *Engine) expand(ctx context.Context, targets []Step) (graph, error) {
 	return g, nil
 }
 
-// demand returns the intervals of each task's steps, in order. It goes through
-// the tasks from the last, so that each knows all that is wanted of it.
-func (e *Engine) demand(ctx context.Context, targets []Step) (map[*task][]Interval, error) {
-	intervals, err := e.byTask(targets)
-	if err != nil {
-		return nil, err
-	}
-	windows := map[*task][]Interval{} // for which dependants need the task
-	total := 0
-	for _, t := range slices.Backward(e.tasks) {
-		if _, needed := windows[t]; !needed && len(intervals[t]) == 0 {
-			continue
-		}
-		own, reach, err := t.cover(ctx, intervals[t], windows[t])
+// demand returns the intervals of each task's steps, in order, and the steps that
+// are owed. It goes through the tasks from the last, so that each knows all that
+// is wanted of it.
+func (l *library) demand(ctx context.Context, targets []Step) (map[*task][]Interval, map[state.Key]bool, error) {
+	intervals, owed := map[*task][]Interval{}, map[state.Key]bool{}
+	for _, step := range targets {
+		t, err := l.task(dag.ID{DAG: step.DAG, Task: step.Task})
 		if err != nil {
-			return nil, err
-		}
-		if total += len(own); total > maxSteps {
-			return nil, errTooManySteps
-		}
-		intervals[t] = own
-		for _, need := range t.needs {
-			windows[need] = append(windows[need], reach...)
-		}
-	}
-	return intervals, nil
-}
-
-func (e *Engine) byTask(steps []Step) (map[*task][]Interval, error) {
-	tasks := map[dag.ID]*task{}
-	for _, t := range e.tasks {
-		tasks[t.ID()] = t
-	}
-	intervals := map[*task][]Interval{}
-	for _, step := range steps {
-		id := dag.ID{DAG: step.DAG, Task: step.Task}
-		t, ok := tasks[id]
-		if !ok {
-			return nil, fmt.Errorf("there is no task %v", id)
+			return nil, nil, err
 		}
 		intervals[t] = append(intervals[t], step.Interval)
 	}
-	return intervals, nil
+	windows := map[*task][]Interval{} // for which dependants need the task
+	total := 0
+	for _, t := range slices.Backward(l.tasks) {
+		if _, needed := windows[t]; !needed && len(intervals[t]) == 0 {
+			continue
+		}
+		debts, err := t.owed(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, debt := range debts {
+			owed[t.step(debt).key()] = !debt.isAlways()
+		}
+		own, reach, err := t.cover(ctx, append(intervals[t], debts...), windows[t])
+		if err != nil {
+			return nil, nil, err
+		}
+		if total += len(own); total > maxSteps {
+			return nil, nil, errTooManySteps
+		}
+		intervals[t] = own
+		for _, need := range t.needs {
+			if t.inStepWith(need) {
+				intervals[need] = append(intervals[need], reach...)
+			} else {
+				windows[need] = append(windows[need], reach...)
+			}
+		}
+	}
+	return intervals, owed, nil
 }
 
 // cover returns the intervals of the task's steps in a run, and the windows for
 // which they need its upstream.
 func (t *task) cover(ctx context.Context, targets, windows []Interval) (own, reach []Interval, _ error) {
 	if t.publisher != nil {
-		reach = slices.DeleteFunc(append(windows, targets...), func(i Interval) bool { return i.compare(Always) == 0 })
+		reach = slices.DeleteFunc(append(windows, targets...), func(i Interval) bool { return i.isAlways() })
 		return []Interval{Always}, reach, nil
 	}
-	owed, err := t.owed(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	own = slices.Concat(targets, owed)
+	own = targets
 	for _, window := range union(windows) {
 		intervals, err := t.intervals(ctx, window)
 		if err != nil {
@@ -124,7 +132,7 @@ func (t *task) cover(ctx context.Context, targets, windows []Interval) (own, rea
 		own = append(own, intervals...)
 	}
 	for i, interval := range own {
-		own[i] = Interval{time.Unix(interval.Start.Unix(), 0).UTC(), time.Unix(interval.End.Unix(), 0).UTC()}
+		own[i] = unixInterval(interval.Start.Unix(), interval.End.Unix())
 		if !own[i].Start.Before(own[i].End) {
 			return nil, nil, fmt.Errorf("%v: the interval is empty", t.step(interval))
 		}
@@ -181,22 +189,31 @@ func overlapping(lines []timeline, interval Interval) (found []*node) {
 	return found
 }
 
-// rank numbers the steps in the order in which they are preferred: the earliest
-// first, and then the furthest downstream, so that work flows through the DAG
-// and does not pile up behind its first task.
+// rank numbers the steps in the order in which they are preferred: the shared,
+// which others may be waiting for; then by priority; then the earliest; and then
+// the furthest downstream, so that work flows through the DAG and does not pile
+// up behind its first task.
 func (g graph) rank() ([]*node, []flow.Step) {
 	nodes := slices.Clone(g)
 	slices.SortStableFunc(nodes, func(a, b *node) int {
-		return cmp.Or(a.step.Interval.Start.Compare(b.step.Interval.Start), b.task.depth-a.task.depth)
+		return cmp.Or(urgency(b.task)-urgency(a.task), a.step.Interval.Start.Compare(b.step.Interval.Start), b.task.depth-a.task.depth)
 	})
 	for i, n := range nodes {
 		n.id = flow.StepID(i)
 	}
 	steps := make([]flow.Step, len(nodes))
 	for i, n := range nodes {
-		steps[i] = flow.Step{Upstream: ids(n.upstream), Tolerant: n.task.publisher != nil, Retries: n.task.Retries}
+		steps[i] = flow.Step{Upstream: ids(n.upstream), Tolerant: n.task.publisher != nil, Loose: !n.task.shared, Priority: urgency(n.task)}
 	}
 	return nodes, steps
+}
+
+func urgency(t *task) int {
+	const aboveAll = 1 << 20
+	if t.shared {
+		return t.Priority + aboveAll
+	}
+	return t.Priority
 }
 
 func ids(nodes []*node) []flow.StepID {

@@ -25,7 +25,8 @@ type Job interface {
 type Calendar interface {
 	// Intervals returns the job's intervals that overlap a window.
 	Intervals(ctx context.Context, window Interval) ([]Interval, error)
-	// Owed returns intervals that must join any run that includes the task.
+	// Owed returns intervals that must join any run that includes the task. They
+	// are those that change for some other cause than their upstream.
 	Owed(ctx context.Context) ([]Interval, error)
 }
 
@@ -46,6 +47,16 @@ type Publisher interface {
 	// publisher's upstream results that overlap it. It stands in for the step's
 	// own digest in the fingerprints of dependants.
 	Digest(ctx context.Context, interval Interval, upstream Upstream) (string, error)
+}
+
+// Source is a [Job] that reads data from outside, which may change at any time.
+type Source interface {
+	// Refresh is called before each request that includes the task is planned.
+	Refresh(ctx context.Context) error
+	// Changes returns times whose data has changed since a position, and the
+	// position after them. The first position is empty. A scheduler calls it
+	// every second, so it must be cheap when there are none.
+	Changes(ctx context.Context, since string) (changed []Interval, position string, err error)
 }
 
 // Part is one piece of a step's work. Parts and outputs travel as JSON, so
@@ -72,6 +83,8 @@ type Attempt struct {
 	ID string
 	// Reason says, in a few words, why the part runs.
 	Reason string
+	// RunReason says why its request was made.
+	RunReason Reason
 	// Log takes what the attempt has to say.
 	Log io.Writer `json:"-"`
 }
@@ -80,6 +93,8 @@ type Attempt struct {
 type Output struct {
 	// Manifest describes the output to the jobs that need it.
 	Manifest json.RawMessage `json:",omitempty"`
+	// Value is what commands that need the task find in SPROCKET_OUTPUT_<TASK>.
+	Value string `json:",omitempty"`
 	// Digest identifies the output's content, whatever files hold it.
 	Digest string
 	// Files are the store keys that must outlive the run. The part is redone

@@ -46,6 +46,7 @@ func (h home) open(t testing.TB, jobs scheduler.Jobs, files map[string]string) *
 	}
 	engine, err := scheduler.Open(t.Context(), config)
 	require.NoError(t, err)
+	engine.SetClock(func() time.Time { return june(1, 0).AddDate(5, 0, 0) })
 	t.Cleanup(func() { assert.NoError(t, engine.Close()) })
 	return engine
 }
@@ -68,7 +69,9 @@ func june(day, hour int) time.Time { return time.Date(2026, 6, day, hour, 0, 0, 
 
 func request(t testing.TB, engine *scheduler.Engine, name string, from, to time.Time) scheduler.Request {
 	t.Helper()
-	targets, err := engine.Targets(t.Context(), name, from, to)
+	intervals, err := engine.Intervals(name, from, to)
+	require.NoError(t, err)
+	targets, err := engine.Targets(t.Context(), name, intervals)
 	require.NoError(t, err)
 	return scheduler.Request{Targets: targets}
 }
@@ -76,6 +79,7 @@ func request(t testing.TB, engine *scheduler.Engine, name string, from, to time.
 var pipelineDAGs = map[string]string{
 	"warehouse": `
 schedule: "0 * * * *"
+concurrency: 2
 tasks:
   map:    {job: map}
   reduce: {job: reduce, needs: [map]}
@@ -99,6 +103,7 @@ type pipeline struct {
 
 	mu        sync.Mutex
 	logs      map[time.Time]int
+	journal   []time.Time    // the hour of each arrival
 	live      map[string]int // by day and shard
 	ran       []string
 	published int
@@ -111,14 +116,16 @@ func newPipeline(t testing.TB, h home, logs map[time.Time]int) *pipeline {
 	}
 }
 
-func (p *pipeline) engine() *scheduler.Engine {
-	return p.open(p.t, scheduler.Jobs{
-		"map":    job{p.planMap, p.run},
+func (p *pipeline) engine() *scheduler.Engine { return p.open(p.t, p.jobs(), pipelineDAGs) }
+
+func (p *pipeline) jobs() scheduler.Jobs {
+	return scheduler.Jobs{
+		"map":    logReader{job{p.planMap, p.run}, p},
 		"reduce": job{planSum("map", "all"), p.run},
 		"rollup": utcDays{job{planSum("reduce", "a", "b"), p.run}},
 		"load":   loader{job{p.planLoad, p.run}, p},
 		"export": job{planExport, p.run},
-	}, pipelineDAGs)
+	}
 }
 
 // arrive adds to an hour's logs.
@@ -126,6 +133,7 @@ func (p *pipeline) arrive(hour time.Time, n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.logs[hour] += n
+	p.journal = append(p.journal, hour)
 }
 
 // takeRan returns the names of the attempts since it was last called.
@@ -183,7 +191,7 @@ func (p *pipeline) planLoad(step scheduler.Step, up scheduler.Upstream) (changed
 	for _, day := range up["rollup"] {
 		for _, shard := range day.Parts {
 			assert.Equal(p.t, sum(up["reduce"], day.Step.Interval), number(shard.Digest), "a rollup of other hours")
-			if name := fmt.Sprint(day.Step.Interval.Start.Day(), shard.Name); p.live[name] != number(shard.Digest) {
+			if name := fmt.Sprint(int(day.Step.Interval.Start.Sub(june(0, 0)).Hours()/24), shard.Name); p.live[name] != number(shard.Digest) {
 				changed = append(changed, parts(number(shard.Digest), name)...)
 			}
 		}
@@ -217,6 +225,22 @@ func (p *pipeline) run(ctx context.Context, attempt scheduler.Attempt) (schedule
 		return output, nil
 	}
 	return output, store.Put(ctx, p.store(), key, nil)
+}
+
+type logReader struct {
+	job
+	p *pipeline
+}
+
+func (logReader) Refresh(context.Context) error { return nil }
+
+func (r logReader) Changes(_ context.Context, since string) (changed []scheduler.Interval, _ string, _ error) {
+	r.p.mu.Lock()
+	defer r.p.mu.Unlock()
+	for _, hour := range r.p.journal[number(since):] {
+		changed = append(changed, scheduler.Interval{Start: hour, End: hour.Add(time.Hour)})
+	}
+	return changed, strconv.Itoa(len(r.p.journal)), nil
 }
 
 type utcDays struct{ job }

@@ -2,8 +2,10 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"example.com/sprocket/scheduler/internal/state"
@@ -11,26 +13,29 @@ import (
 
 // history is what a run remembers of a step that it may have to plan again.
 type history struct {
-	// tried holds the parts that this run has committed or given up on, by name.
+	// tried holds the parts that this run has committed, by name, with the error
+	// of the last try.
 	// They are not forced again, and a failure is not repeated.
-	tried map[string]trial
+	tried map[string]error
+	// committed is set once this run has stored it.
+	committed bool
 	// remakes counts the times that its upstream was redone for scratch files.
 	remakes int
-}
-
-type trial struct {
-	fingerprint string
-	err         error
+	// paused is the retry whose pause has passed, whatever the clock says.
+	paused time.Time
+	// lookingSince is when it first looked in vain for the file that it waits for.
+	lookingSince time.Time
 }
 
 // plan is a step's parts, set against what is committed.
 type plan struct {
-	node   *node
-	inputs inputs
-	record state.Record
-	stored []PartResult
-	parts  []plannedPart
-	stale  []*plannedPart // those to run
+	node     *node
+	inputs   inputs
+	record   state.Record
+	stored   []PartResult
+	failures map[string]*failure
+	parts    []plannedPart
+	stale    []*plannedPart // those to run
 }
 
 type plannedPart struct {
@@ -39,11 +44,14 @@ type plannedPart struct {
 	old    *PartResult // the last success, of whatever fingerprint
 	result *PartResult // the success of this fingerprint, once there is one
 	err    error
+	// failure is what is stored of its tries, if the last one failed.
+	failure *failure
 }
 
 // planOptions are reasons to redo parts whose inputs are unchanged.
 type planOptions struct {
 	force   bool
+	retry   bool // failed parts
 	scratch bool // a dependant needs the step's scratch files
 }
 
@@ -65,6 +73,9 @@ func (e *Engine) plan(ctx context.Context, n *node, all inputs, record state.Rec
 	if p.stored, err = decodeParts(record.Result); err != nil {
 		return nil, err
 	}
+	if p.failures, err = decodeFailures(record.Failures); err != nil {
+		return nil, err
+	}
 	stored := make(map[string]*PartResult, len(p.stored))
 	for i, part := range p.stored {
 		stored[part.Name] = &p.stored[i]
@@ -72,25 +83,40 @@ func (e *Engine) plan(ctx context.Context, n *node, all inputs, record state.Rec
 	for i, part := range parts {
 		planned := &p.parts[i]
 		part.Cost = max(part.Cost, 1) // no work is free
-		*planned = plannedPart{Part: part, old: stored[part.Name]}
-		tried, wasTried := n.history.tried[part.Name]
+		*planned = plannedPart{Part: part, old: stored[part.Name], failure: p.failures[part.Name]}
 		if planned.reason, err = e.staleness(ctx, planned, options.scratch); err != nil {
 			return nil, err
 		}
-		if planned.reason == "" && options.force && !wasTried {
-			planned.reason = reasonForced
-		}
-		failed := tried.err != nil && tried.fingerprint == part.Fingerprint
-		switch {
-		case failed && (planned.reason != "" || options.force):
-			planned.err = tried.err
-		case planned.reason == "":
-			planned.result = planned.old
-		default:
+		if p.judge(planned, options); planned.reason != "" {
 			p.stale = append(p.stale, planned)
 		}
 	}
 	return p, nil
+}
+
+// judge leaves a part with a result, an error or a reason to run.
+func (p *plan) judge(part *plannedPart, options planOptions) {
+	t := p.node.task
+	lastErr, tried := p.node.history.tried[part.Name]
+	failed := part.failure != nil
+	if failed && part.failure.Fingerprint != part.Fingerprint && !t.once() ||
+		failed && !tried && (options.force || options.retry || t.shared && part.failure.final()) {
+		part.failure = nil // it starts afresh
+	}
+	switch {
+	case p.record.Status == state.Cancelled:
+		part.reason, part.err = "", ErrCancelled
+	case part.failure != nil && part.failure.final():
+		if part.reason, part.err = "", lastErr; lastErr == nil {
+			part.err = errors.New(part.failure.Error)
+		}
+	case part.failure != nil || failed && !t.shared:
+		part.reason = reasonFailed
+	case options.force && !tried && (part.reason == "" || t.once() && part.old != nil):
+		part.reason = reasonForced
+	case part.reason == "" || t.once() && part.old != nil:
+		part.reason, part.result = "", part.old
+	}
 }
 
 func checkParts(parts []Part) error {
@@ -130,94 +156,8 @@ func (p *plan) publishes() bool { return p.node.task.publisher != nil && len(p.p
 
 // hasWork reports whether the step needs its lease.
 func (p *plan) hasWork() bool {
-	return len(p.stale) > 0 || p.publishes() ||
+	status := p.status()
+	return len(p.stale) > 0 || p.publishes() || p.node.owed && !p.node.history.committed ||
+		status != "" && status != p.record.Status ||
 		!slices.EqualFunc(p.toStore(), p.stored, func(a, b PartResult) bool { return a.Name == b.Name })
-}
-
-// toStore returns each planned part's latest success. One of an old fingerprint
-// is kept for its files, but is never part of a [Result].
-func (p *plan) toStore() (parts []PartResult) {
-	for _, part := range p.parts {
-		if part.result != nil {
-			parts = append(parts, *part.result)
-		} else if part.old != nil {
-			parts = append(parts, *part.old)
-		}
-	}
-	return parts
-}
-
-// dropped names the committed parts that are no longer planned.
-func (p *plan) dropped() (names []string) {
-	planned := make(map[string]bool, len(p.parts))
-	for _, part := range p.parts {
-		planned[part.Name] = true
-	}
-	for _, part := range p.stored {
-		if !planned[part.Name] {
-			names = append(names, part.Name)
-		}
-	}
-	return names
-}
-
-func (p *plan) result() *Result {
-	var (
-		parts  []PartResult
-		failed []string
-	)
-	for _, part := range p.parts {
-		if part.result != nil {
-			parts = append(parts, *part.result)
-		} else {
-			failed = append(failed, part.Name)
-		}
-	}
-	return newResult(p.node.step, parts, failed)
-}
-
-// costs returns the cost of each stale part.
-func (p *plan) costs() []int64 {
-	costs := make([]int64, len(p.stale))
-	for i, part := range p.stale {
-		costs[i] = part.Cost
-	}
-	return costs
-}
-
-// remember adds the parts that have run to the step's history.
-func (p *plan) remember() {
-	history := &p.node.history
-	for _, part := range p.stale {
-		if part.result == nil && part.err == nil {
-			continue
-		}
-		if history.tried == nil {
-			history.tried = map[string]trial{}
-		}
-		history.tried[part.Name] = trial{part.Fingerprint, part.err}
-	}
-}
-
-// report describes the step as it stands.
-func (p *plan) report() (report Report) {
-	step := p.node.step
-	for _, part := range p.parts {
-		if part.err != nil {
-			report.Failures = append(report.Failures, Failure{step, part.Name, part.err})
-		}
-		if part.result == nil {
-			continue
-		}
-		tried, ran := p.node.history.tried[part.Name]
-		if ran = ran && tried.err == nil; ran {
-			report.Ran++
-		} else {
-			report.UpToDate++
-		}
-		for _, text := range part.result.Warnings {
-			report.Warnings = append(report.Warnings, Warning{step, part.Name, text, ran})
-		}
-	}
-	return report
 }

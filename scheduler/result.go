@@ -99,7 +99,7 @@ func (e *Engine) recall(ctx context.Context, all inputs) (replaced []*node, _ er
 		if err != nil {
 			return nil, err
 		}
-		if all[i].Result = newResult(in.node.step, parts, nil); record.Version != in.version {
+		if all[i].Result = newResult(in.node.step, parts, nil); record.Version != in.version && in.node.task.publisher == nil {
 			replaced = append(replaced, in.node)
 		}
 	}
@@ -129,10 +129,22 @@ func (all inputs) upstream(ctx context.Context, t *task, interval Interval) (Ups
 
 func (all inputs) basis() state.Basis {
 	basis := make(state.Basis, len(all))
-	for _, in := range all {
+	for _, in := range all.decisive() {
 		basis[in.node.step.key()] = in.version
 	}
 	return basis
+}
+
+// decisive returns the inputs whose replacement makes a plan outdated. A
+// publisher's own result is replaced by every run, whatever its intervals.
+func (all inputs) decisive() (decisive inputs) {
+	for _, in := range all {
+		if in.node.task.publisher == nil {
+			decisive = append(decisive, in)
+		}
+		decisive = append(decisive, in.published.decisive()...)
+	}
+	return decisive
 }
 
 // lostScratch returns the parts of each input whose scratch files are gone.
@@ -152,7 +164,7 @@ func (e *Engine) lostScratch(ctx context.Context, all inputs) (map[*node][]strin
 
 func (e *Engine) allExist(ctx context.Context, keys []string) (bool, error) {
 	for _, key := range keys {
-		if ok, err := store.Exists(ctx, e.store, key); !ok {
+		if ok, err := store.Exists(ctx, e.config.Store, key); !ok {
 			return false, err
 		}
 	}

@@ -2,9 +2,10 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"io"
 
+	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/scheduler/internal/fair"
 	"example.com/sprocket/scheduler/internal/flow"
 	"example.com/sprocket/scheduler/internal/state"
 )
@@ -14,7 +15,11 @@ import (
 // by its context or by a fault in the run state; finished parts are kept, and
 // the report covers them.
 func (e *Engine) Run(ctx context.Context, request Request) (Report, error) {
-	g, err := e.expand(ctx, request.Targets)
+	return e.serve(ctx, e.library.Load(), request)
+}
+
+func (e *Engine) serve(ctx context.Context, l *library, request Request) (Report, error) {
+	g, err := l.expand(ctx, request.Targets)
 	if err != nil {
 		return Report{}, err
 	}
@@ -25,9 +30,9 @@ func (e *Engine) Run(ctx context.Context, request Request) (Report, error) {
 	r := &run{
 		Engine: e, request: request, nodes: nodes, meter: newMeter(g),
 		// Enough that the next steps are leased by the time workers come free.
-		machine: flow.New(steps, 2*cap(e.workers)),
+		machine: flow.New(steps, 2*e.config.Workers),
 		replies: make(chan reply),
-		leased:  map[*node]*work{}, reports: map[*node]Report{}, wantScratch: map[*node]bool{},
+		leased:  map[*node]*work{}, reports: map[*node]Report{}, wantScratch: map[*node]bool{}, waits: map[*node]func() reply{},
 	}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
@@ -48,8 +53,10 @@ type run struct {
 	meter    *meter
 	replies  chan reply
 	underWay int
+	ticket   *ticket // for the next worker, if one is wanted
 
 	leased      map[*node]*work
+	waits       map[*node]func() reply
 	wantScratch map[*node]bool
 	reports     map[*node]Report
 	turn        *state.Lease
@@ -62,9 +69,11 @@ type reply struct {
 	node  *node      // whose action it was, if any
 	fault error      // in the run state
 
-	costs       []int64 // with Surveyed and Leased
-	work        *work   // with Leased
-	lostScratch bool    // with Outdated
+	costs       []int64      // with Surveyed and Leased
+	work        *work        // with Leased
+	wait        func() reply // with Busy
+	cost        int64        // with Ended, of a part that succeeded
+	lostScratch bool         // with Outdated
 	result      settlement
 	report      *Report
 	turn        *state.Lease // with TurnTaken
@@ -81,14 +90,15 @@ func (r *run) drive(ctx context.Context) {
 			r.dispatch(ctx, action)
 		}
 		r.tell()
-		var workers chan<- struct{}
-		if r.machine.WantsWorker() {
-			workers = r.workers
-		} else if r.underWay == 0 {
+		granted := r.queueForWorker()
+		if granted == nil && r.underWay == 0 {
 			return
 		}
+		if r.request.inLine != nil && (granted != nil || r.machine.Excluded() > 0) {
+			r.request.inLine()
+		}
 		select {
-		case workers <- struct{}{}:
+		case <-granted:
 			r.start(r.machine.Start())
 		case answer := <-r.replies:
 			r.underWay--
@@ -96,6 +106,30 @@ func (r *run) drive(ctx context.Context) {
 		case <-cancelled:
 		}
 	}
+}
+
+// queueForWorker keeps the run's ticket true to the step that would start next.
+// It returns the ticket's signal, or nil if no worker is wanted.
+func (r *run) queueForWorker() <-chan struct{} {
+	var from *workers
+	var place fair.Place
+	if id, wanted := r.machine.WantsWorker(); wanted {
+		t := r.nodes[id].task
+		if from, place = &r.scriptWorkers, r.request.run.place(t); t.Kind == dag.Job {
+			from = &r.jobWorkers
+		}
+	}
+	if r.ticket != nil && (r.ticket.from != from || r.ticket.priority != place.Priority) {
+		r.ticket.leave()
+		r.ticket = nil
+	}
+	if from == nil {
+		return nil
+	}
+	if r.ticket == nil {
+		r.ticket = from.enter(place)
+	}
+	return r.ticket.granted
 }
 
 func (r *run) spawn(action func() reply) {
@@ -107,15 +141,12 @@ func (r *run) dispatch(ctx context.Context, action flow.Action) {
 	switch a := action.(type) {
 	case flow.Prepare:
 		n := r.nodes[a.Step]
-		all, options := n.inputs(), planOptions{force: r.request.Force, scratch: r.wantScratch[n]}
-		r.spawn(func() reply { return r.prepare(ctx, n, all, options, a.Survey) })
+		in := preparation{node: n, inputs: n.inputs(), options: r.request.options(n), survey: a.Survey}
+		in.options.scratch = r.wantScratch[n]
+		r.spawn(func() reply { return r.prepare(ctx, in) })
 	case flow.Await:
-		r.spawn(func() reply {
-			if _, err := r.awaitFree(ctx, r.nodes[a.Step].step.key()); err != nil {
-				return cutShort(ctx, err)
-			}
-			return reply{event: flow.Again(a)}
-		})
+		r.spawn(r.waits[r.nodes[a.Step]])
+		delete(r.waits, r.nodes[a.Step])
 	case flow.Commit:
 		w := r.leased[r.nodes[a.Step]]
 		delete(r.leased, w.node)
@@ -131,11 +162,16 @@ func (r *run) dispatch(ctx context.Context, action flow.Action) {
 
 // start runs an attempt on a worker that has been taken for it.
 func (r *run) start(attempt flow.Attempt) {
-	w := r.leased[r.nodes[attempt.Step]]
+	w, worker := r.leased[r.nodes[attempt.Step]], r.ticket
+	r.ticket = nil
+	r.queueForWorker() // before this one can be given back
 	r.spawn(func() reply {
-		defer func() { <-r.workers }()
-		failed := r.attempt(w, w.stale[attempt.Part], r.request.Log)
-		return reply{node: w.node, event: flow.Ended{Attempt: attempt, Failed: failed}}
+		defer worker.leave()
+		answer, part := reply{node: w.node, event: flow.Ended{Step: attempt.Step}}, w.stale[attempt.Part]
+		if r.attempt(w, part); part.result != nil {
+			answer.cost = part.Cost
+		}
+		return answer
 	})
 }
 
@@ -154,9 +190,9 @@ func (r *run) receive(answer reply) {
 		r.leased[n] = answer.work
 		r.meter.expect(n, answer.costs)
 	case flow.Ended:
-		if !e.Failed {
-			r.meter.advance(n, r.leased[n].stale[e.Part].Cost)
-		}
+		r.meter.advance(n, answer.cost)
+	case flow.Busy:
+		r.waits[n] = answer.wait
 	case flow.Outdated:
 		for _, up := range e.Upstream {
 			r.wantScratch[r.nodes[up]] = r.wantScratch[r.nodes[up]] || answer.lostScratch
@@ -182,19 +218,11 @@ func (r *run) fail(fault error) {
 var turnKey = state.Key{Task: "turn"}
 
 func (e *Engine) takeTurn(ctx context.Context) reply {
-	for {
-		record, err := e.awaitFree(ctx, turnKey)
-		if err != nil {
-			return cutShort(ctx, err)
-		}
-		lease, err := e.state.Claim(ctx, turnKey, record, nil, func() {})
-		if err == nil {
-			return reply{event: flow.TurnTaken{}, turn: lease}
-		}
-		if !errors.Is(err, state.ErrSuperseded) {
-			return reply{fault: err}
-		}
+	lease, err := e.acquire(ctx, turnKey, leasePause, func() {})
+	if err != nil {
+		return cutShort(ctx, err)
 	}
+	return reply{event: flow.TurnTaken{}, turn: lease}
 }
 
 func (r *run) endTurn(ctx context.Context) {
@@ -220,11 +248,7 @@ func (r *run) report() (total Report) {
 		if outcome, ok := r.machine.Outcome(n.id); ok && outcome == flow.Blocked {
 			total.Blocked++
 		}
-		report := r.reports[n]
-		total.Ran += report.Ran
-		total.UpToDate += report.UpToDate
-		total.Failures = append(total.Failures, report.Failures...)
-		total.Warnings = append(total.Warnings, report.Warnings...)
+		total.add(r.reports[n])
 	}
 	return total
 }

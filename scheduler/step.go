@@ -26,12 +26,18 @@ func (i Interval) Overlaps(other Interval) bool {
 
 // String writes the interval as ISO 8601 does, to the minute.
 func (i Interval) String() string {
-	if i.compare(Always) == 0 {
+	if i.isAlways() {
 		return "always"
 	}
 	const layout = "2006-01-02T15:04Z07:00"
 	return i.Start.Format(layout) + "/" + i.End.Format(layout)
 }
+
+func unixInterval(start, end int64) Interval {
+	return Interval{time.Unix(start, 0).UTC(), time.Unix(end, 0).UTC()}
+}
+
+func (i Interval) isAlways() bool { return i.compare(Always) == 0 }
 
 func (i Interval) compare(other Interval) int {
 	return cmp.Or(i.Start.Compare(other.Start), i.End.Compare(other.End))
@@ -47,7 +53,7 @@ type Step struct {
 // String names the step for people.
 func (s Step) String() string {
 	name := s.DAG + "." + s.Task
-	if s.Interval.compare(Always) == 0 {
+	if s.Interval.isAlways() {
 		return name
 	}
 	return name + " " + s.Interval.String()

@@ -2,11 +2,8 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"time"
 
 	"example.com/sprocket/scheduler/dag"
 )
@@ -17,36 +14,37 @@ type task struct {
 	job       Job
 	calendar  Calendar  // the job, if it is one
 	publisher Publisher // likewise
+	source    Source    // likewise
 	needs     []*task   // as in Needs
 	depth     int       // the longest chain of needs above it
+	// shared says that it is a publisher or feeds one. Its steps belong to no one
+	// run: any request that needs them redoes them, even after a failure.
+	shared bool
 }
 
-// bind returns the tasks of all DAGs, each after those that it needs.
-func bind(dags []*dag.DAG, jobs Jobs) ([]*task, error) {
-	definitions, err := dag.Order(dags)
-	if err != nil {
-		return nil, err
-	}
-	var (
-		tasks  []*task
-		byID   = map[dag.ID]*task{}
-		faults []error
-	)
-	for _, definition := range definitions {
-		t := &task{Task: definition, job: jobs[definition.Job]}
-		if t.job == nil {
-			known := strings.Join(slices.Sorted(maps.Keys(jobs)), ", ")
-			faults = append(faults, t.Place.Errorf("there is no job %q: the jobs are %s", t.Job, known))
+// once reports whether the task may have side effects, and so is not redone
+// when its input changes.
+func (t *task) once() bool { return t.Kind == dag.Shell && !t.Restate }
+
+// inStepWith reports whether the task needs another for its own interval alone,
+// even one of a schedule that the DAG no longer has.
+func (t *task) inStepWith(need *task) bool {
+	return t.DAG == need.DAG && !need.shared && t.calendar == nil && need.calendar == nil
+}
+
+// readyAt returns when an interval has ended, and with it the intervals of other
+// DAGs that it needs. It also returns the task whose interval ends last.
+func (t *task) readyAt(interval Interval) (time.Time, *task) {
+	ready, last := interval.End, t
+	for _, need := range t.needs {
+		if need.DAG == t.DAG {
+			continue
 		}
-		t.calendar, _ = t.job.(Calendar)
-		t.publisher, _ = t.job.(Publisher)
-		for _, need := range t.Needs {
-			t.needs = append(t.needs, byID[need.On])
-			t.depth = max(t.depth, byID[need.On].depth+1)
+		if end := need.DAG.Schedule.Next(interval.End.Add(-time.Second)); end.After(ready) {
+			ready, last = end, need
 		}
-		tasks, byID[t.ID()] = append(tasks, t), t
 	}
-	return tasks, errors.Join(faults...)
+	return ready, last
 }
 
 func (t *task) step(interval Interval) Step {
@@ -64,15 +62,19 @@ func (t *task) intervals(ctx context.Context, window Interval) ([]Interval, erro
 			return nil, fmt.Errorf("intervals of %v: %w", t.ID(), err)
 		}
 		return intervals, nil
-	case window.compare(Always) == 0:
+	case window.isAlways():
 		return nil, fmt.Errorf("%v has a schedule, so it cannot be needed for all time", t.ID())
 	}
-	var intervals []Interval
-	for start := t.DAG.Schedule.Latest(window.Start); start.Before(window.End); {
+	return scheduled(t.DAG, window)
+}
+
+// scheduled returns the intervals of a DAG's schedule that overlap a window.
+func scheduled(d *dag.DAG, window Interval) (intervals []Interval, _ error) {
+	for start := d.Schedule.Latest(window.Start); start.Before(window.End); {
 		if len(intervals) == maxSteps {
 			return nil, errTooManySteps
 		}
-		end := t.DAG.Schedule.Next(start)
+		end := d.Schedule.Next(start)
 		intervals, start = append(intervals, Interval{start, end}), end
 	}
 	return intervals, nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -15,11 +16,13 @@ import (
 )
 
 type backfillOptions struct {
-	from, to dateFlag
-	dag      string
-	dryRun   bool
-	force    bool
-	format   printer.Format // of a dry run
+	from, to    dateFlag
+	dag         string
+	dryRun      bool
+	force       bool
+	newestFirst bool
+	concurrency int
+	format      printer.Format // of a dry run
 }
 
 func backfillCommand(app *app) *cobra.Command {
@@ -28,8 +31,10 @@ func backfillCommand(app *app) *cobra.Command {
 		Use:   "backfill --from DATE [--to DATE]",
 		Short: "Bring some dates up to date",
 		Long: "Bring each network's reports for some dates, in its own zone, up to date with every log now stored.\n" +
-			"Only work whose inputs have changed is done.",
-		Example: "  sprocket backfill --from 2026-06-01",
+			"Only work whose inputs have changed is done.\n\n" +
+			"With --dag, run that DAG's intervals that start on those dates and have ended: the tasks that are\n" +
+			"missing or have failed, or with --force all of them.",
+		Example: "  sprocket backfill --from 2026-06-01\n  sprocket backfill --dag billing --from 2026-06-01 --newest-first --concurrency 4",
 		Args:    cobra.NoArgs,
 	}
 	flags := cmd.Flags()
@@ -38,11 +43,19 @@ func backfillCommand(app *app) *cobra.Command {
 	flags.StringVar(&options.dag, "dag", "", "run this DAG's intervals that start on those dates in its zone")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "list what would run and why")
 	flags.BoolVar(&options.force, "force", false, "redo work that is up to date too")
+	flags.BoolVar(&options.newestFirst, "newest-first", false, "with --dag, start with the last interval")
+	flags.IntVar(&options.concurrency, "concurrency", 0, "with --dag, how many intervals at once (default the DAG's concurrency)")
 	format := formatFlag(cmd)
 	_ = cmd.MarkFlagRequired("from")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !options.to.IsZero() && options.to.Before(options.from.Time) {
 			return misusef("--to %s is before --from %s", &options.to, &options.from)
+		}
+		if flags.Changed("concurrency") && options.concurrency < 1 {
+			return misusef("--concurrency must be at least 1")
+		}
+		if (options.newestFirst || options.concurrency > 0) && cmp.Or(options.dag, dags.Warehouse) == dags.Warehouse {
+			return misusef("--newest-first and --concurrency are for a --dag of your own: the warehouse is published all at once")
 		}
 		open := app.createHome
 		if options.format = *format; options.dryRun {
@@ -63,6 +76,9 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 		return err
 	}
 	defer pipeline.Close()
+	if options.dag != "" {
+		return a.backfillDAG(ctx, out, pipeline, options)
+	}
 	request := scheduler.Request{Force: options.force}
 	if request.Targets, err = options.targets(ctx, pipeline); err != nil {
 		return err
@@ -90,9 +106,6 @@ func (o backfillOptions) targets(ctx context.Context, pipeline *dags.Pipeline) (
 		if to < from {
 			return nil, misusef("--from %s is after today", from)
 		}
-	}
-	if o.dag != "" {
-		return pipeline.DAGTargets(ctx, o.dag, from, to)
 	}
 	return pipeline.ReportTargets(ctx, from, to)
 }

@@ -53,6 +53,7 @@ func rootCommand(app *app) *cobra.Command {
 		return err
 	}
 	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
+	root.AddCommand(schedulerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app))
 	return root
 }
 

@@ -45,7 +45,7 @@ func (a *app) publishNames(ctx context.Context) error {
 }
 
 // summarize tells what a run did. It returns an error unless the run finished
-// with nothing failed and no new warning.
+// with nothing failed or held and no new warning.
 func summarize(out io.Writer, report scheduler.Report, took time.Duration, runErr error) error {
 	var newWarnings int64
 	for _, warning := range report.Warnings {
@@ -57,6 +57,12 @@ func summarize(out io.Writer, report scheduler.Report, took time.Duration, runEr
 	for _, failure := range report.Failures[:min(len(report.Failures), failuresShown)] {
 		fmt.Fprintf(os.Stderr, "sprocket: %v\n", failure)
 	}
+	for _, hold := range report.Held[:min(len(report.Held), failuresShown)] {
+		fmt.Fprintf(os.Stderr, "sprocket: cannot start %v\n", hold)
+	}
+	for _, step := range report.Stale[:min(len(report.Stale), failuresShown)] {
+		fmt.Fprintf(os.Stderr, "sprocket: %v is stale: its input has changed, and 'sprocket runs rerun' would redo it\n", step)
+	}
 	fmt.Fprintf(out, "Ran %s in %s; %d up to date.\n", counted(int64(report.Ran), "task"), took.Round(10*time.Millisecond), report.UpToDate)
 
 	switch {
@@ -66,6 +72,8 @@ func summarize(out io.Writer, report scheduler.Report, took time.Duration, runEr
 		return runErr
 	case len(report.Failures) > 0:
 		return fmt.Errorf("%s failed: finished work is kept, and the next run does the rest", counted(int64(len(report.Failures)), "task"))
+	case len(report.Held) > 0:
+		return fmt.Errorf("%s could not start yet", counted(int64(len(report.Held)), "task"))
 	case newWarnings > 0:
 		return fmt.Errorf("finished with %s", counted(newWarnings, "new warning"))
 	}

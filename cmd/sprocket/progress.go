@@ -46,7 +46,7 @@ func describeProgress(state scheduler.Progress, elapsed time.Duration) string {
 		line += fmt.Sprintf(", %.0f%% of the work, about %s left", 100*share, max(left.Round(time.Second), time.Second))
 	}
 	if state.Waiting > 0 {
-		line += fmt.Sprintf("; another run has %d", state.Waiting)
+		line += fmt.Sprintf("; %d waiting", state.Waiting)
 	}
 	return line
 }

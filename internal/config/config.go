@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"time"
 
@@ -25,6 +26,15 @@ type Config struct {
 	// Workers is how many tasks run at once.
 	Workers   int       `yaml:"workers"`
 	Warehouse Warehouse `yaml:"warehouse"`
+	Scheduler Scheduler `yaml:"scheduler"`
+}
+
+// Scheduler holds the settings that all DAGs share.
+type Scheduler struct {
+	// Pools gives the size of each pool that tasks may name.
+	Pools map[string]int `yaml:"pools"`
+	// KeepHistory is how long attempts and their logs are kept.
+	KeepHistory time.Duration `yaml:"keep_history"`
 }
 
 // Database names a MySQL server, or nothing for the SQLite file in the home.
@@ -78,6 +88,7 @@ func Default(home Home) Config {
 			ExpireAfter:    6 * time.Hour,
 			KeepSuperseded: 24 * time.Hour,
 		},
+		Scheduler: Scheduler{KeepHistory: 30 * 24 * time.Hour},
 	}
 }
 
@@ -111,7 +122,7 @@ func (c *Config) decode(text []byte) error {
 		// Without the source lines, which may hold a password.
 		return errors.New(yaml.FormatError(err, false, false))
 	}
-	if *c == (Config{}) { // a file of comments alone is a null document
+	if reflect.ValueOf(*c).IsZero() { // a file of comments alone is a null document
 		*c = defaults
 	}
 	switch w := c.Warehouse; {
@@ -125,6 +136,13 @@ func (c *Config) decode(text []byte) error {
 		return errors.New("warehouse.expire_after must be positive")
 	case w.KeepSuperseded < 0:
 		return errors.New("warehouse.keep_superseded must not be negative")
+	case c.Scheduler.KeepHistory <= 0:
+		return errors.New("scheduler.keep_history must be positive")
+	}
+	for name, size := range c.Scheduler.Pools {
+		if size < 1 || len(name) > 100 {
+			return fmt.Errorf("scheduler.pools.%s must be at least 1, with a name of at most 100 bytes", name)
+		}
 	}
 	return nil
 }

@@ -11,7 +11,8 @@ func (h Home) Settings() string { return h.join("sprocket.yaml") }
 // Catalog is the catalog's SQLite file.
 func (h Home) Catalog() string { return h.join("catalog.db") }
 
-// State is the SQLite file of run state, all of which can be worked out again.
+// State is the SQLite file of run state. All can be worked out again but which of
+// users' tasks have run.
 func (h Home) State() string { return h.join("state.db") }
 
 // Store is the folder of logs and warehouse files.

@@ -21,7 +21,7 @@ func Parse(spec string, zone *time.Location) (*Schedule, error) {
 		return nil, fmt.Errorf("schedule %q: %w", spec, err)
 	}
 	const allHours = 1<<24 - 1
-	return &Schedule{wall: wall, zone: zone, everyHour: wall.Hour&allHours == allHours}, nil
+	return &Schedule{spec: spec, wall: wall, zone: zone, everyHour: wall.Hour&allHours == allHours}, nil
 }
 
 func parseWall(spec string) (*robfig.SpecSchedule, error) {

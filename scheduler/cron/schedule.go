@@ -16,6 +16,7 @@ import (
 
 // Schedule is an endless series of instants, safe for concurrent use.
 type Schedule struct {
+	spec string
 	// wall runs in UTC, which stands for the face of the zone's clock: the
 	// library is wrong wherever an offset changes.
 	wall      *robfig.SpecSchedule
@@ -24,6 +25,9 @@ type Schedule struct {
 }
 
 const day = 24 * 60 * 60
+
+// String returns the schedule as it was written.
+func (s *Schedule) String() string { return s.spec }
 
 // Next returns the first firing after t, in UTC.
 func (s *Schedule) Next(t time.Time) time.Time {

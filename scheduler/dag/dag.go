@@ -2,9 +2,7 @@
 package dag
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +17,35 @@ type DAG struct {
 	// Start is the first date to be run unasked, as midnight UTC, or else zero.
 	Start   time.Time
 	Catchup Catchup
-	Tasks   []*Task // in the order of the file
+	// Concurrency is how many of its runs a scheduler has under way at once.
+	Concurrency int
+	// Deadline is how long after its interval a run may take, unless it is zero.
+	Deadline time.Duration
+	// OnFailure is a shell command to be told of failures and missed deadlines.
+	OnFailure string
+	// File is where it was read from. Its tasks work in that file's folder.
+	File  string
+	Tasks []*Task // in the order of the file
+}
+
+// FirstFiring returns the first firing on or after a date in the DAG's zone.
+func (d *DAG) FirstFiring(date time.Time) time.Time {
+	dateOf := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
+	date = dateOf(date)
+	// Start early and walk: the zone may have no midnight that day, or two.
+	firing := d.Schedule.Next(date.AddDate(0, 0, -1))
+	for dateOf(firing.In(d.Zone)).Before(date) {
+		firing = d.Schedule.Next(firing)
+	}
+	return firing
+}
+
+// NextRun returns the next firing after a time that ends an interval from Start on.
+func (d *DAG) NextRun(after time.Time) time.Time {
+	if !d.Start.IsZero() && d.FirstFiring(d.Start).After(after) {
+		after = d.FirstFiring(d.Start)
+	}
+	return d.Schedule.Next(after)
 }
 
 // Catchup says which missed intervals are run unasked.
@@ -33,16 +59,39 @@ const (
 
 // Task is work that is done for each interval.
 type Task struct {
-	DAG   *DAG
-	Name  string
-	Job   string
-	Needs []Need
+	DAG  *DAG
+	Name string
+	Kind Kind
+	// Body is the job's name, the command, the query or the file to wait for.
+	Body string
+	// Output is the file that a query writes.
+	Output string
+	// Restate lets a command run again when its input changes.
+	Restate bool
+	Needs   []Need
 	// Retries is how many more times a part is tried after it fails.
 	Retries int
+	// RetryDelay is the pause before the first retry. It doubles each time.
+	RetryDelay time.Duration
 	// Timeout limits each attempt, unless it is zero.
 	Timeout time.Duration
-	Place   Place
+	// Pool names a limit that it shares with other tasks, if any.
+	Pool string
+	// Priority orders tasks that wait for a slot, highest first.
+	Priority int
+	Place    Place
 }
+
+// Kind is what a task does, and the key that holds its body.
+type Kind string
+
+// The kinds of task.
+const (
+	Job     Kind = "job"
+	Shell   Kind = "shell"
+	SQL     Kind = "sql"
+	WaitFor Kind = "wait_for"
+)
 
 // ID returns the name by which other DAGs know the task.
 func (t *Task) ID() ID { return ID{t.DAG.Name, t.Name} }
@@ -59,6 +108,11 @@ type Need struct {
 	Place Place
 }
 
+// Variable names the variable in which a command finds the need's output.
+func (n Need) Variable() string {
+	return "SPROCKET_OUTPUT_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(n.Name))
+}
+
 // Place is a line of a DAG file.
 type Place struct {
 	File string
@@ -68,50 +122,4 @@ type Place struct {
 // Errorf describes a fault at the place.
 func (p Place) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", p.File, p.Line, fmt.Errorf(format, args...))
-}
-
-// Order returns the tasks of all DAGs, each after those that it needs. It
-// reports every need that is unknown or closes a cycle.
-func Order(dags []*DAG) ([]*Task, error) {
-	s := sorter{tasks: map[ID]*Task{}, visited: map[*Task]bool{}}
-	for i, d := range dags {
-		if slices.ContainsFunc(dags[:i], func(other *DAG) bool { return other.Name == d.Name }) {
-			return nil, d.Tasks[0].Place.Errorf("another DAG is already named %s", d.Name)
-		}
-		for _, task := range d.Tasks {
-			s.tasks[task.ID()] = task
-		}
-	}
-	for _, d := range dags {
-		for _, task := range d.Tasks {
-			s.visit(task, nil)
-		}
-	}
-	return s.order, errors.Join(s.faults...)
-}
-
-type sorter struct {
-	tasks   map[ID]*Task
-	visited map[*Task]bool
-	order   []*Task
-	faults  []error
-}
-
-// visit orders a task that was reached by way of the tasks in path.
-func (s *sorter) visit(task *Task, path []string) {
-	if s.visited[task] {
-		return
-	}
-	s.visited[task] = true
-	path = append(path, task.ID().String())
-	for _, need := range task.Needs {
-		if needed, ok := s.tasks[need.On]; !ok {
-			s.faults = append(s.faults, need.Place.Errorf("%s needs %s, and there is no such task", task.Name, need.Name))
-		} else if i := slices.Index(path, need.On.String()); i >= 0 {
-			s.faults = append(s.faults, need.Place.Errorf("a cycle: %s needs %s", strings.Join(path[i:], " needs "), need.On))
-		} else {
-			s.visit(needed, path)
-		}
-	}
-	s.order = append(s.order, task)
 }

@@ -29,6 +29,9 @@ func TestParse(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":   daily,
 		"windows": "\ufeff" + strings.ReplaceAll(daily, "\n", "\r\n"),
+		"mac":     strings.ReplaceAll(daily, "\n", "\r"),
+		"padded":  strings.ReplaceAll(daily, "\n", " \t\n"),
+		"tabbed":  strings.ReplaceAll(daily, ": ", ":\t"),
 		"marked":  "---\n" + daily,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -39,7 +42,7 @@ func TestParse(t *testing.T) {
 			assert.Equal(t, time.Date(2026, 11, 1, 0, 0, 0, 0, time.UTC), d.Start)
 			assert.Equal(t, time.Date(2026, 11, 1, 11, 0, 0, 0, time.UTC), d.Schedule.Next(d.Start))
 			send, extract := d.Tasks[0], d.Tasks[1]
-			assert.Equal(t, "mail", send.Job)
+			assert.Equal(t, "mail", send.Body)
 			assert.Equal(t, 2, send.Retries)
 			assert.Equal(t, 10*time.Minute, extract.Timeout)
 			assert.Equal(t, extract.ID(), send.Needs[0].On)
@@ -59,8 +62,20 @@ func TestFaultsHaveLines(t *testing.T) {
 		{"2026-11-01", "1/11/2026", `daily.yaml:4: "1/11/2026" is not a date`},
 		{"latest", "true", `daily.yaml:5: "true" is not all or latest`},
 		{"send:", "se.nd:", `daily.yaml:7: "se.nd" cannot name a task`},
-		{"job: mail", "jobs: mail", "daily.yaml:7: task send has no job"},
+		{"job: mail", "jobs: mail", "daily.yaml:7: task send has no shell, sql, job or wait_for"},
 		{"needs: extract", "needs: [extract, daily.extract]", "daily.yaml:9: send needs daily.extract twice"},
+		{"    job: mail", "\tjob: mail", "daily.yaml:8: found character '\t' that cannot start any token: indent with spaces"},
+		{"schedule: ", "schedule:\u00a0", "no-break spaces"},
+		{daily, "```yaml\n" + daily + "```\n", "daily.yaml:1: '`' is a reserved character: remove the Markdown fence"},
+		{"job: mail", "job: mail\n    shell: ls", "daily.yaml:9: task send has both job and shell"},
+		{"job: mail", "sql: FROM ledger", "daily.yaml:7: task send has no output"},
+		{"job: mail", "sql: FROM ledger\n    output: a.xlsx", `daily.yaml:9: "a.xlsx" is not a file that ends in .csv or .parquet`},
+		{"job: mail", "sql: FROM ledger\n    output: {date}.csv", "put the value in quotes"},
+		{"job: mail", "shell: echo a: b", "put the value in quotes"},
+		{"job: mail", "shell: [ -f a ]", "daily.yaml:8: expected some text: put the value in quotes"},
+		{"job: mail", "shell: echo caf\xe9", "daily.yaml:8: this is not UTF-8"},
+		{"needs: extract", "needs: [a-b, a_b]", "daily.yaml:9: two needs of send would both be SPROCKET_OUTPUT_A_B"},
+		{"retries: 2", "restate: true", "daily.yaml:10: only a shell task has restate"},
 		{"retries: 2", "retries: -1", `daily.yaml:10: "-1" is not a number`},
 		{"10m", "10", `daily.yaml:11: "10" is not a duration`},
 		{"extract: {", "send: {", `daily.yaml:12: mapping key "send" already defined`},
@@ -89,7 +104,13 @@ func TestOrder(t *testing.T) {
 		require.NoError(t, err)
 		second, err := dag.Parse("warehouse.yaml", []byte("schedule: '@hourly'\ntasks:\n  load: "+load))
 		require.NoError(t, err)
-		return dag.Order([]*dag.DAG{first, second})
+		faults := dag.Faults{}
+		tasks := dag.Order([]*dag.DAG{first, second}, faults)
+		if faults["warehouse"] != nil {
+			assert.EqualError(t, faults["daily"], "daily.yaml:12: extract needs warehouse.load, whose DAG has faults")
+			assert.Empty(t, tasks)
+		}
+		return tasks, faults["warehouse"]
 	}
 
 	tasks, err := order("{job: load}")

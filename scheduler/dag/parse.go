@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"bytes"
 	"errors"
 	"path/filepath"
 	"regexp"
@@ -10,13 +9,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"example.com/sprocket/scheduler/cron"
+)
+
+// The keys of a DAG and of a task, which schema.json also lists.
+const (
+	dagKeys  = "schedule, timezone, start, catchup, concurrency, deadline, on_failure, tasks"
+	taskKeys = "shell, sql, job, wait_for, output, restate, needs, retries, retry_delay, timeout, pool, priority"
+)
+
+const (
+	defaultConcurrency = 16
+	defaultRetryDelay  = 5 * time.Second
 )
 
 // Names go into paths, variables and keys, and a dot parts a DAG from its task.
@@ -28,8 +34,8 @@ const nameRule = "up to 100 letters, digits, _ and -"
 // every fault by file and line. [Order] checks what tasks need.
 func Parse(file string, text []byte) (*DAG, error) {
 	r := reader{file: file, anchors: map[string]ast.Node{}}
-	name := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	d := &DAG{Name: name, Zone: time.UTC, Catchup: CatchupAll}
+	name := nameOf(file)
+	d := &DAG{Name: name, File: file, Zone: time.UTC, Catchup: CatchupAll, Concurrency: defaultConcurrency}
 	if !namePattern.MatchString(name) {
 		r.faultf(nil, "%q cannot name a DAG: use %s", name, nameRule)
 	}
@@ -42,36 +48,7 @@ func Parse(file string, text []byte) (*DAG, error) {
 	return d, nil
 }
 
-// reader walks a syntax tree, which unlike a decoder keeps lines and can go on
-// after a fault.
-type reader struct {
-	file    string
-	anchors map[string]ast.Node
-	faults  []error
-}
-
-func (r *reader) document(text []byte) ast.Node {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	var parsed *ast.File
-	if err == nil {
-		// The parser counts two lines for a comment that ends in CRLF.
-		parsed, err = parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
-	}
-	var syntax yaml.Error
-	switch {
-	case errors.As(err, &syntax):
-		r.faults = append(r.faults, Place{r.file, syntax.GetToken().Position.Line}.Errorf("%s", syntax.GetMessage()))
-	case err != nil:
-		r.faultf(nil, "%w", err)
-	case len(parsed.Docs) == 0 || parsed.Docs[0].Body == nil:
-		r.faultf(nil, "the file is empty: a DAG has a schedule and tasks")
-	case len(parsed.Docs) > 1 && parsed.Docs[1].Body != nil:
-		r.faultf(parsed.Docs[1].Body, "a file holds one DAG")
-	default:
-		return parsed.Docs[0].Body
-	}
-	return nil
-}
+func nameOf(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
 
 func (r *reader) dag(d *DAG, root ast.Node) {
 	var schedule, tasks ast.Node
@@ -92,8 +69,14 @@ func (r *reader) dag(d *DAG, root ast.Node) {
 			d.Start, _ = scalar(r, value, "a date such as 2026-11-01", parseDate)
 		case "catchup":
 			d.Catchup, _ = scalar(r, value, "all or latest", parseCatchup)
+		case "concurrency":
+			d.Concurrency, _ = scalar(r, value, "a number from 1 to 1000", between(1, 1000))
+		case "deadline":
+			d.Deadline, _ = scalar(r, value, "a duration such as 2h", parseDuration)
+		case "on_failure":
+			d.OnFailure, _ = scalar(r, value, "a command", parseText)
 		default:
-			r.faultf(entry.Key, "unknown key %q: a DAG has schedule, timezone, start, catchup and tasks", key)
+			r.faultf(entry.Key, "unknown key %q: a DAG has %s", key, dagKeys)
 		}
 	}
 	if schedule == nil {
@@ -110,26 +93,49 @@ func (r *reader) dag(d *DAG, root ast.Node) {
 }
 
 func (r *reader) task(d *DAG, definition *ast.MappingValueNode) *Task {
-	task := &Task{DAG: d, Name: definition.Key.GetToken().Value, Place: r.place(definition.Key)}
+	task := &Task{DAG: d, Name: definition.Key.GetToken().Value, RetryDelay: defaultRetryDelay, Place: r.place(definition.Key)}
 	if !namePattern.MatchString(task.Name) {
 		r.faultf(definition.Key, "%q cannot name a task: use %s", task.Name, nameRule)
 	}
+	given := map[string]ast.Node{}
 	for _, entry := range r.mapping(definition.Value) {
-		switch key, value := entry.Key.GetToken().Value, entry.Value; key {
-		case "job":
-			task.Job, _ = scalar(r, value, "the name of a job", parseText)
+		key, value := entry.Key.GetToken().Value, entry.Value
+		switch given[key] = entry.Key; key {
+		case string(Shell), string(SQL), string(Job), string(WaitFor):
+			if task.Kind != "" {
+				r.faultf(entry.Key, "task %s has both %s and %s: make two tasks", task.Name, task.Kind, key)
+			}
+			task.Kind = Kind(key)
+			task.Body, _ = scalar(r, value, "some text", parseText)
+		case "output":
+			task.Output, _ = scalar(r, value, "a file that ends in .csv or .parquet", parseOutput)
+		case "restate":
+			task.Restate, _ = scalar(r, value, "true or false", parseBool)
 		case "needs":
 			r.needs(task, value)
 		case "retries":
-			task.Retries, _ = scalar(r, value, "a number from 0 to 1000", parseRetries)
+			task.Retries, _ = scalar(r, value, "a number from 0 to 1000", between(0, 1000))
+		case "retry_delay":
+			task.RetryDelay, _ = scalar(r, value, "a duration such as 30s", parseDuration)
 		case "timeout":
-			task.Timeout, _ = scalar(r, value, "a duration such as 10m", parseTimeout)
+			task.Timeout, _ = scalar(r, value, "a duration such as 10m", parseDuration)
+		case "pool":
+			task.Pool, _ = scalar(r, value, "the name of a pool", parseText)
+		case "priority":
+			task.Priority, _ = scalar(r, value, "a number from -1000 to 1000", between(-1000, 1000))
 		default:
-			r.faultf(entry.Key, "unknown key %q: a task has job, needs, retries and timeout", key)
+			r.faultf(entry.Key, "unknown key %q: a task has %s", key, taskKeys)
 		}
 	}
-	if task.Job == "" {
-		r.faultf(definition.Key, "task %s has no job", task.Name)
+	switch output, restate := given["output"], given["restate"]; {
+	case task.Kind == "":
+		r.faultf(definition.Key, "task %s has no shell, sql, job or wait_for", task.Name)
+	case task.Kind == SQL && output == nil:
+		r.faultf(definition.Key, "task %s has no output, such as exports/{date}.csv", task.Name)
+	case task.Kind != SQL && output != nil:
+		r.faultf(output, "only a sql task has an output")
+	case task.Kind != Shell && restate != nil:
+		r.faultf(restate, "only a shell task has restate")
 	}
 	return task
 }
@@ -153,62 +159,14 @@ func (r *reader) needs(task *Task, node ast.Node) {
 		}
 		if slices.ContainsFunc(task.Needs, func(other Need) bool { return other.On == need.On }) {
 			r.faultf(item, "%s needs %s twice", task.Name, name)
+		} else if slices.ContainsFunc(task.Needs, func(other Need) bool { return other.Variable() == need.Variable() }) {
+			r.faultf(item, "two needs of %s would both be %s: rename one", task.Name, need.Variable())
 		}
 		task.Needs = append(task.Needs, need)
 	}
 }
 
-func (r *reader) mapping(node ast.Node) []*ast.MappingValueNode {
-	switch resolved := r.resolve(node).(type) {
-	case *ast.MappingNode:
-		return resolved.Values
-	case *ast.NullNode:
-	default:
-		r.faultf(node, "expected keys and values")
-	}
-	return nil
-}
-
-// resolve sees through anchors and their aliases.
-func (r *reader) resolve(node ast.Node) ast.Node {
-	switch n := node.(type) {
-	case *ast.AnchorNode:
-		r.anchors[n.Name.GetToken().Value] = n.Value
-		return n.Value
-	case *ast.AliasNode:
-		if anchored, ok := r.anchors[n.Value.GetToken().Value]; ok {
-			return anchored
-		}
-	}
-	return node
-}
-
-// scalar parses a single value, or reports what was wanted in its place.
-func scalar[T any](r *reader, node ast.Node, want string, parse func(string) (T, bool)) (value T, ok bool) {
-	switch resolved := r.resolve(node).(type) {
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		text := resolved.GetToken().Value
-		if value, ok = parse(text); !ok {
-			r.faultf(node, "%q is not %s", text, want)
-		}
-	default:
-		r.faultf(node, "expected %s", want)
-	}
-	return value, ok
-}
-
-func (r *reader) place(node ast.Node) Place {
-	if node == nil {
-		return Place{r.file, 1}
-	}
-	return Place{r.file, node.GetToken().Position.Line}
-}
-
-func (r *reader) faultf(node ast.Node, format string, args ...any) {
-	r.faults = append(r.faults, r.place(node).Errorf(format, args...))
-}
-
-func parseText(text string) (string, bool) { return text, text != "" }
+func parseText(text string) (string, bool) { return text, strings.TrimSpace(text) != "" }
 
 func loadZone(name string) (*time.Location, bool) {
 	zone, err := time.LoadLocation(name)
@@ -225,12 +183,24 @@ func parseCatchup(text string) (Catchup, bool) {
 	return catchup, catchup == CatchupAll || catchup == CatchupLatest
 }
 
-func parseRetries(text string) (int, bool) {
-	n, err := strconv.Atoi(text)
-	return n, err == nil && n >= 0 && n <= 1000
+func parseOutput(path string) (string, bool) {
+	extension := strings.ToLower(filepath.Ext(path))
+	return path, extension == ".csv" || extension == ".parquet"
 }
 
-func parseTimeout(text string) (time.Duration, bool) {
-	timeout, err := time.ParseDuration(text)
-	return timeout, err == nil && timeout > 0
+func parseBool(text string) (value, ok bool) {
+	value = strings.EqualFold(text, "true")
+	return value, value || strings.EqualFold(text, "false")
+}
+
+func between(least, most int) func(string) (int, bool) {
+	return func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil && n >= least && n <= most
+	}
+}
+
+func parseDuration(text string) (time.Duration, bool) {
+	duration, err := time.ParseDuration(text)
+	return duration, err == nil && duration > 0
 }

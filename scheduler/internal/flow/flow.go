@@ -12,7 +12,8 @@
 // arriving. So a run may redo steps only in its turn, which one run has at a
 // time, and which lasts until the step that found its upstream outdated has
 // settled. Out of turn a run commits each step once. Every turn thus settles a
-// step for the first time, and every run ends.
+// step for the first time, and every run ends. Loose steps stand outside this:
+// nothing is published with them, so no run has cause to keep undoing them.
 package flow
 
 // StepID is a step's index in its run. Lower ones go first.
@@ -23,8 +24,12 @@ type Step struct {
 	Upstream []StepID
 	// Tolerant lets it start after upstream steps that ended [Partial].
 	Tolerant bool
-	// Retries is how many more times each part may start after failing.
-	Retries int
+	// Loose says that no publisher depends on it. It may take any time, so it is
+	// redone out of turn, and it is cheap to plan, so it is not surveyed.
+	Loose bool
+	// Priority keeps lower steps from being prepared while it is, lest they reach
+	// a slot first.
+	Priority int
 }
 
 // Outcome is how a step settled.
@@ -46,7 +51,7 @@ const (
 	surveying               // being planned ahead of its time
 	deferred                // known to have work, and ready to be prepared
 	preparing               // being planned and leased
-	excluded                // another run has its lease
+	excluded                // waiting for something outside the run
 	running                 // leased, with parts to start or end
 	committing              // leased, with none
 	settled
@@ -67,8 +72,8 @@ type node struct {
 }
 
 type part struct {
-	index, tries int
-	cost         int64
+	index int
+	cost  int64
 }
 
 // Machine is the state of one run. Every action that it gives out must be
@@ -77,6 +82,7 @@ type Machine struct {
 	nodes     []node
 	lookahead int
 	count     [phases]int
+	priority  int // of the step whose preparation began last
 
 	ready, deferred queue    // may hold steps that have left the phase
 	startable       []StepID // running steps with parts to start, in order
@@ -117,19 +123,25 @@ func (m *Machine) Next() Action {
 	}
 	fresh, isFresh := m.first(&m.ready, ready)
 	known, isKnown := m.first(&m.deferred, deferred)
-	room := m.count[preparing]+len(m.startable) < m.lookahead
+	next := fresh
+	if isKnown && (!isFresh || known < fresh) {
+		next = known
+	}
 	switch {
-	case room && isKnown && (!isFresh || known < fresh):
-		m.move(known, preparing)
-		return Prepare{Step: known}
-	case room && isFresh:
-		m.move(fresh, preparing)
-		return Prepare{Step: fresh}
-	case isFresh && m.count[surveying] == 0:
+	case (isFresh || isKnown) && m.hasRoom(next):
+		m.priority = m.nodes[next].Priority
+		m.move(next, preparing)
+		return Prepare{Step: next}
+	case isFresh && !m.nodes[fresh].Loose && m.count[surveying] == 0:
 		m.move(fresh, surveying)
 		return Prepare{Step: fresh, Survey: true}
 	}
 	return nil
+}
+
+func (m *Machine) hasRoom(id StepID) bool {
+	outranked := m.count[preparing] > 0 && m.nodes[id].Priority < m.priority
+	return !outranked && m.count[preparing]+len(m.startable) < m.lookahead
 }
 
 // Stop starts nothing more. Leased steps are still committed, with what they
@@ -151,7 +163,7 @@ func (m *Machine) Outcome(id StepID) (_ Outcome, ok bool) {
 // Settled counts the steps that have nothing left to do.
 func (m *Machine) Settled() int { return m.count[settled] }
 
-// Excluded counts the steps that wait for another run's lease.
+// Excluded counts the steps that wait for something outside the run.
 func (m *Machine) Excluded() int { return m.count[excluded] }
 
 // Handle takes in the answer to an action.

@@ -16,7 +16,7 @@ func drain(m *Machine, workers int) string {
 			actions = append(actions, action)
 		}
 	}
-	for ; workers > 0 && m.WantsWorker(); workers-- {
+	for ; workers > 0 && wantsWorker(m); workers-- {
 		actions = append(actions, m.Start())
 	}
 	var words []string
@@ -24,6 +24,11 @@ func drain(m *Machine, workers int) string {
 		words = append(words, strings.TrimPrefix(fmt.Sprintf("%T%v", action, action), "flow."))
 	}
 	return strings.Join(words, " ")
+}
+
+func wantsWorker(m *Machine) bool {
+	_, wants := m.WantsWorker()
+	return wants
 }
 
 func TestTranscripts(t *testing.T) {
@@ -40,10 +45,10 @@ func TestTranscripts(t *testing.T) {
 	}{
 		"dearest part first, and one commit": {[]Step{{}}, []exchange{
 			{nil, "Prepare{0 false}"},
-			{Leased{0, []int64{1, 9, 5}}, "Attempt{0 1 1} Attempt{0 2 1}"},
-			{Ended{Attempt: Attempt{0, 2, 1}}, "Attempt{0 0 1}"},
-			{Ended{Attempt: Attempt{0, 0, 1}}, ""},
-			{Ended{Attempt: Attempt{0, 1, 1}}, "Commit{0}"},
+			{Leased{0, []int64{1, 9, 5}}, "Attempt{0 1} Attempt{0 2}"},
+			{Ended{0}, "Attempt{0 0}"},
+			{Ended{0}, ""},
+			{Ended{0}, "Commit{0}"},
 			{Finished{0, Complete}, ""},
 		}, []Outcome{Complete}},
 		"later steps are surveyed, and a dependant overtakes them": {[]Step{{}, after(0), {}, {}, {}}, []exchange{
@@ -53,11 +58,17 @@ func TestTranscripts(t *testing.T) {
 			{Finished{0, Complete}, "Prepare{1 false}"},
 			{Finished{1, Complete}, "Prepare{4 false}"},
 		}, nil},
-		"retries": {[]Step{{Retries: 1}}, []exchange{
+		"a lower priority waits its turn, and loose steps are not surveyed": {[]Step{{Priority: 1}, {Loose: true}, {Loose: true}}, []exchange{
 			{nil, "Prepare{0 false}"},
-			{Leased{0, []int64{1}}, "Attempt{0 0 1}"},
-			{Ended{Attempt{0, 0, 1}, true}, "Attempt{0 0 2}"},
-			{Ended{Attempt{0, 0, 2}, true}, "Commit{0}"},
+			{Busy{0}, "Await{0} Prepare{1 false} Prepare{2 false}"},
+			{Leased{0, []int64{1}}, "Attempt{0 0}"},
+		}, nil},
+		"the turn does not wait for a loose step": {[]Step{{}, {Upstream: []StepID{0}, Loose: true}}, []exchange{
+			{nil, "Prepare{0 false}"},
+			{Finished{0, Complete}, "Prepare{1 false}"},
+			{Outdated{1, []StepID{0}}, "TakeTurn{}"},
+			{TurnTaken{}, "Prepare{0 false}"},
+			{Finished{0, Complete}, "EndTurn{} Prepare{1 false}"},
 		}, nil},
 		"failed parts block all but the tolerant": {[]Step{{}, after(0), tolerating(0), tolerating(1), after(2)}, []exchange{
 			{nil, "Prepare{0 false}"},
@@ -99,11 +110,11 @@ func TestStopCommitsWhatIsLeased(t *testing.T) {
 	m := New(make([]Step, 3), 2)
 	drain(m, 0)
 	m.Handle(Leased{0, []int64{1, 1}})
-	assert.Equal(t, "Attempt{0 0 1}", drain(m, 1))
+	assert.Equal(t, "Attempt{0 0}", drain(m, 1))
 	m.Stop()
 	m.Handle(Surveyed{2})
 	m.Handle(Leased{1, []int64{1}})
 	assert.Equal(t, "Commit{1}", drain(m, 1))
-	m.Handle(Ended{Attempt: Attempt{0, 0, 1}})
+	m.Handle(Ended{0})
 	assert.Equal(t, "Commit{0}", drain(m, 1))
 }

@@ -12,7 +12,7 @@ type (
 		// busy, it clears away the steps that have no work and sizes the rest.
 		Survey bool
 	}
-	// Await waits for another run to give up a step. It is answered by [Again].
+	// Await waits for what a step was [Busy] with. It is answered as [Prepare] is.
 	Await struct{ Step StepID }
 	// Commit stores what a step's parts made and gives up its lease. It is
 	// answered by [Finished] or [Again].
@@ -31,7 +31,6 @@ type (
 type Attempt struct {
 	Step StepID
 	Part int // an index into [Leased.Costs]
-	Try  int // from 1
 }
 
 // Event is the answer to an [Action] or an [Attempt].
@@ -45,7 +44,7 @@ type (
 		Step  StepID
 		Costs []int64
 	}
-	// Busy says that another run has a step's lease.
+	// Busy says that a step must wait, as for another run's lease, a pause or a slot.
 	Busy struct{ Step StepID }
 	// Again says that a step must be planned afresh.
 	Again struct{ Step StepID }
@@ -55,10 +54,7 @@ type (
 		Upstream []StepID
 	}
 	// Ended says that an attempt has given its worker back.
-	Ended struct {
-		Attempt
-		Failed bool
-	}
+	Ended struct{ Step StepID }
 	// Finished says that a step has done all it can with its upstream results.
 	Finished struct {
 		Step    StepID

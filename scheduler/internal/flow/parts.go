@@ -5,8 +5,13 @@ import (
 	"slices"
 )
 
-// WantsWorker reports whether a part is waiting for [Machine.Start].
-func (m *Machine) WantsWorker() bool { return len(m.startable) > 0 }
+// WantsWorker returns the step that [Machine.Start] would give a worker, if any.
+func (m *Machine) WantsWorker() (_ StepID, ok bool) {
+	if len(m.startable) == 0 {
+		return 0, false
+	}
+	return m.startable[0], true
+}
 
 // Start gives a worker the dearest part of the first step that has any.
 // Workers belong to the caller, who may share them among many runs.
@@ -18,7 +23,7 @@ func (m *Machine) Start() Attempt {
 		m.startable = slices.Delete(m.startable, 0, 1)
 	}
 	n.active++
-	return Attempt{Step: id, Part: p.index, Try: p.tries + 1}
+	return Attempt{Step: id, Part: p.index}
 }
 
 func (m *Machine) begin(e Leased) {
@@ -28,27 +33,16 @@ func (m *Machine) begin(e Leased) {
 		parts[i] = part{index: i, cost: cost}
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.cost, a.cost) })
-	m.enqueue(e.Step, parts...)
+	if !m.stopped && len(parts) > 0 {
+		at, _ := slices.BinarySearch(m.startable, e.Step)
+		m.nodes[e.Step].parts, m.startable = parts, slices.Insert(m.startable, at, e.Step)
+	}
 	m.commitIfIdle(e.Step)
 }
 
 func (m *Machine) end(e Ended) {
-	n := &m.nodes[e.Step]
-	n.active--
-	if e.Failed && e.Try <= n.Retries {
-		m.enqueue(e.Step, part{index: e.Part, tries: e.Try})
-	}
+	m.nodes[e.Step].active--
 	m.commitIfIdle(e.Step)
-}
-
-func (m *Machine) enqueue(id StepID, parts ...part) {
-	if m.stopped || len(parts) == 0 {
-		return
-	}
-	m.nodes[id].parts = append(m.nodes[id].parts, parts...)
-	if at, found := slices.BinarySearch(m.startable, id); !found {
-		m.startable = slices.Insert(m.startable, at, id)
-	}
 }
 
 func (m *Machine) commitIfIdle(id StepID) {

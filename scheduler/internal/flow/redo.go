@@ -41,7 +41,11 @@ func (m *Machine) withdraw(id StepID) {
 }
 
 func (m *Machine) markRedo(id StepID) {
-	if n := &m.nodes[id]; !n.redo {
+	n := &m.nodes[id]
+	if n.Loose {
+		return
+	}
+	if !n.redo {
 		n.redo = true
 		m.redoing++
 	}

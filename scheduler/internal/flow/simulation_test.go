@@ -47,7 +47,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 				w.steps[id].Upstream = append(w.steps[id].Upstream, StepID(up))
 			}
 		}
-		w.steps[id].Retries = random.IntN(2)
+		w.steps[id].Priority = random.IntN(2)
 		w.failing[StepID(id)] = seed%3 == 0 && random.IntN(10) == 0
 	}
 	return w
@@ -88,11 +88,11 @@ func (r *simulatedRun) act() {
 			r.turn = nil
 		}
 	}
-	for r.workers > 0 && r.machine.WantsWorker() {
+	for r.workers > 0 && wantsWorker(r.machine) {
 		r.workers--
 		attempt := r.machine.Start()
 		require.Same(r.t, r, r.records[attempt.Step].holder)
-		r.later(func() Event { r.workers++; return Ended{attempt, r.failing[attempt.Step]} })
+		r.later(func() Event { r.workers++; return Ended{attempt.Step} })
 	}
 }
 

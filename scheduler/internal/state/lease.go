@@ -3,11 +3,7 @@ package state
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
-	"maps"
-	"slices"
-	"time"
 )
 
 // ErrSuperseded says that another holder got to the step first, or took it over.
@@ -23,31 +19,29 @@ type Basis map[Key]int64
 
 // Lease is the sole right to commit a step. It is renewed until it is given up.
 type Lease struct {
-	state   *State
-	key     Key
-	token   string
-	version int64
-	lost    func()
+	state         *State
+	key           Key
+	token, holder string
+	version       int64
+	lost          func()
 }
 
 // Claim leases a step whose record was read, and was not busy, before its work
 // was planned. It fails with [ErrSuperseded] or an [OutdatedError] if the plan
 // can no longer be trusted. If the lease is later found taken, lost is called.
 func (s *State) Claim(ctx context.Context, key Key, seen Record, basis Basis, lost func()) (*Lease, error) {
-	holder, err := s.presence.enter(func(dead string) error { return s.evict(ctx, dead) })
+	holder, err := s.holder(ctx)
 	if err != nil {
 		return nil, err
 	}
-	lease := &Lease{state: s, key: key, token: rand.Text(), version: seen.Version, lost: lost}
+	lease := &Lease{state: s, key: key, token: rand.Text(), holder: holder, version: seen.Version, lost: lost}
 	var refusal error
-	err = s.writes.do(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		var now Record
-		err := tx.QueryRowContext(ctx, `SELECT COALESCE((SELECT version FROM step_results`+whereKey+`), 0),
-			COALESCE((SELECT token FROM step_leases`+whereKey+`), '')`, key.args(key.args()...)...).Scan(&now.Version, &now.token)
+	err = s.writes.doUnsynced(ctx, func(ctx context.Context, tx *session) error {
+		now, err := standing(ctx, tx, key)
 		if err != nil {
 			return err
 		}
-		if seen.Busy || now.Version != seen.Version || now.token != "" && now.token != seen.token {
+		if seen.Busy || now.Version != seen.Version || now.Status != seen.Status || now.token != "" && now.token != seen.token {
 			refusal = ErrSuperseded
 			return nil
 		}
@@ -56,9 +50,8 @@ func (s *State) Claim(ctx context.Context, key Key, seen Record, basis Basis, lo
 			refusal = outdated
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `REPLACE INTO step_leases (dag, task, interval_start, interval_end, token, holder, expires)
-			VALUES (?, ?, ?, ?, ?, ?, `+s.now+` + ?)`, key.args(lease.token, holder, s.termSeconds())...)
-		return err
+		return tx.exec(ctx, `REPLACE INTO step_leases (dag, task, interval_start, interval_end, token, holder, expires)
+			VALUES (?, ?, ?, ?, ?, ?, `+s.expiry+`)`, key.args(lease.token, holder)...)
 	})
 	if err != nil {
 		return nil, err
@@ -72,8 +65,19 @@ func (s *State) Claim(ctx context.Context, key Key, seen Record, basis Basis, lo
 	return lease, nil
 }
 
+// standing returns a step's version, status and token.
+func standing(ctx context.Context, from *session, key Key) (now Record, _ error) {
+	var row Record
+	err := from.scan(ctx, `SELECT version, status, '' FROM step_results`+whereKey+` UNION ALL SELECT 0, '', token FROM step_leases`+whereKey,
+		key.args(key.args()...), []any{&row.Version, &row.Status, &row.token}, func() error {
+			now.Version, now.Status, now.token = max(now.Version, row.Version), max(now.Status, row.Status), max(now.token, row.token)
+			return nil
+		})
+	return now, err
+}
+
 // outdated checks the basis with one query for each task.
-func (b Basis) outdated(ctx context.Context, tx *sql.Tx) (OutdatedError, error) {
+func (b Basis) outdated(ctx context.Context, tx *session) (OutdatedError, error) {
 	outdated := OutdatedError{}
 	spans := map[Key]Span{}
 	for key := range b {
@@ -87,7 +91,7 @@ func (b Basis) outdated(ctx context.Context, tx *sql.Tx) (OutdatedError, error) 
 	}
 	for key, span := range spans {
 		var version int64
-		err := scan(ctx, tx, `SELECT interval_start, interval_end, version FROM step_results`+whereSpan, span.args(),
+		err := tx.scan(ctx, `SELECT interval_start, interval_end, version FROM step_results`+whereSpan, span.args(),
 			[]any{&key.Start, &key.End, &version}, func() error {
 				if used, ok := b[key]; ok && used != version {
 					outdated[key] = true
@@ -104,16 +108,35 @@ func (b Basis) outdated(ctx context.Context, tx *sql.Tx) (OutdatedError, error) 
 // Version returns the version of the step's result.
 func (l *Lease) Version() int64 { return l.version }
 
-// Commit stores the step's result and keeps the lease. It fails with
-// [ErrSuperseded] if the lease was taken; one that merely expired is still good.
-func (l *Lease) Commit(ctx context.Context, result []byte) error {
-	return l.commit(ctx, result, l.renew)
+// Wanted reports whether the lease is still held and its step not cancelled.
+func (l *Lease) Wanted(ctx context.Context) (bool, error) {
+	now, err := standing(ctx, l.state.reads, l.key)
+	return now.token == l.token && now.Status != Cancelled, err
 }
 
+// Commit is what a lease stores.
+type Commit struct {
+	// Status is empty to leave the step's as it is. Only one that is final
+	// replaces [Cancelled].
+	Status           Status
+	Result, Failures []byte
+	// Changed says that dependants have news.
+	Changed bool
+	// Hasty returns while the commit is still being synced to disk. A power cut
+	// loses it no more often, but a dependant may have begun by then.
+	Hasty bool
+	// Attempts are stored even if the commit is refused, as [Superseded].
+	Attempts []Attempt
+}
+
+// Commit stores the step's result and keeps the lease. It fails with
+// [ErrSuperseded] if the lease was taken; one that merely expired is still good.
+func (l *Lease) Commit(ctx context.Context, c Commit) error { return l.commit(ctx, c, l.renew) }
+
 // Finish is [Lease.Commit] and [Lease.Release] in one transaction.
-func (l *Lease) Finish(ctx context.Context, result []byte) error {
+func (l *Lease) Finish(ctx context.Context, c Commit) error {
 	l.abandon()
-	return l.commit(ctx, result, l.remove)
+	return l.commit(ctx, c, l.remove)
 }
 
 // Release gives the lease up, if it is still held.
@@ -121,23 +144,30 @@ func (l *Lease) Release(ctx context.Context) error {
 	if !l.abandon() {
 		return nil
 	}
-	return l.state.writes.do(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	return l.state.writes.doUnsynced(ctx, func(ctx context.Context, tx *session) error {
 		_, err := l.remove(ctx, tx)
 		return err
 	})
 }
 
 // commit stores a result if fence finds the lease.
-func (l *Lease) commit(ctx context.Context, result []byte, fence func(context.Context, *sql.Tx) (bool, error)) error {
-	var held bool
-	err := l.state.writes.do(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		if held, err = fence(ctx, tx); err != nil || !held {
+func (l *Lease) commit(ctx context.Context, c Commit, fence func(context.Context, *session) (bool, error)) error {
+	held, sync := false, beforeReturn
+	if c.Hasty {
+		sync = atOnce
+	}
+	err := l.state.writes.add(ctx, func(ctx context.Context, tx *session) (err error) {
+		if held, err = fence(ctx, tx); held {
+			err = l.store(ctx, tx, c)
+		}
+		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `REPLACE INTO step_results (dag, task, interval_start, interval_end, version, result)
-			VALUES (?, ?, ?, ?, ?, ?)`, l.key.args(l.version+1, result)...)
-		return err
-	})
+		for i := 0; !held && i < len(c.Attempts); i++ {
+			c.Attempts[i].Outcome = Superseded
+		}
+		return note(ctx, tx, l.holder, c.Attempts)
+	}, sync)
 	if err != nil {
 		return err
 	}
@@ -148,20 +178,29 @@ func (l *Lease) commit(ctx context.Context, result []byte, fence func(context.Co
 	return nil
 }
 
-func (l *Lease) renew(ctx context.Context, tx *sql.Tx) (held bool, _ error) {
-	args := append([]any{l.state.termSeconds()}, l.key.args(l.token)...)
-	return matched(tx.ExecContext(ctx, `UPDATE step_leases SET expires = `+l.state.now+` + ?`+whereKey+` AND token = ?`, args...))
-}
-
-func (l *Lease) remove(ctx context.Context, tx *sql.Tx) (held bool, _ error) {
-	return matched(tx.ExecContext(ctx, `DELETE FROM step_leases`+whereKey+` AND token = ?`, l.key.args(l.token)...))
-}
-
-func matched(result sql.Result, err error) (bool, error) {
-	if err != nil {
-		return false, err
+func (l *Lease) store(ctx context.Context, tx *session, c Commit) error {
+	var status Status
+	var changed int64
+	if !c.Status.final() || !c.Changed {
+		if err := tx.scan(ctx, `SELECT status, changed FROM step_results`+whereKey, l.key.args(), []any{&status, &changed}, nil); err != nil {
+			return err
+		}
 	}
-	rows, err := result.RowsAffected()
+	if c.Status.final() || c.Status != "" && status != Cancelled {
+		status = c.Status
+	}
+	return tx.exec(ctx, `REPLACE INTO step_results (dag, task, interval_start, interval_end, version, status, result, failures, changed)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, CASE WHEN ? THEN `+thisRevision+` ELSE ? END)`,
+		l.key.args(l.version+1, status, c.Result, c.Failures, c.Changed, changed)...)
+}
+
+func (l *Lease) renew(ctx context.Context, tx *session) (held bool, _ error) {
+	rows, err := tx.count(ctx, `UPDATE step_leases SET expires = `+l.state.expiry+whereKey+` AND token = ?`, l.key.args(l.token)...)
+	return rows > 0, err
+}
+
+func (l *Lease) remove(ctx context.Context, tx *session) (held bool, _ error) {
+	rows, err := tx.count(ctx, `DELETE FROM step_leases`+whereKey+` AND token = ?`, l.key.args(l.token)...)
 	return rows > 0, err
 }
 
@@ -173,50 +212,4 @@ func (l *Lease) abandon() bool {
 	_, held := l.state.held[l]
 	delete(l.state.held, l)
 	return held
-}
-
-func (s *State) termSeconds() int64 { return int64(s.term / time.Second) }
-
-// evict removes the leases of a holder that has died.
-func (s *State) evict(ctx context.Context, holder string) error {
-	return s.writes.do(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM step_leases WHERE holder = ?`, holder)
-		return err
-	})
-}
-
-// beat renews leases until the context ends.
-func (s *State) beat(ctx context.Context) {
-	ticker := time.NewTicker(s.term / 4)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			// A beat that fails is made up by the next, or else commits are fenced.
-			_ = s.renewAll(ctx)
-		}
-	}
-}
-
-func (s *State) renewAll(ctx context.Context) error {
-	s.mu.Lock()
-	leases := slices.Collect(maps.Keys(s.held))
-	s.mu.Unlock()
-	if len(leases) == 0 {
-		return nil
-	}
-	return s.writes.do(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		for _, lease := range leases {
-			held, err := lease.renew(ctx, tx)
-			if err != nil {
-				return err
-			}
-			if !held && lease.abandon() {
-				lease.lost()
-			}
-		}
-		return nil
-	})
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -24,8 +26,8 @@ type presence struct {
 	// prefix starts the names of the holders whose files can be believed.
 	prefix string
 
-	mu   sync.Mutex
-	lock *flock.Flock // nil until the first claim, so that reading leaves no trace
+	entering sync.Mutex
+	lock     atomic.Pointer[os.File] // nil until the first write, so that reading leaves no trace
 }
 
 func newPresence(folder string, source sqldb.Source) (*presence, error) {
@@ -44,48 +46,73 @@ func newPresence(folder string, source sqldb.Source) (*presence, error) {
 	return &presence{folder: folder, prefix: fmt.Sprintf("%x-", place[:8])}, nil
 }
 
-// enter returns this holder's name. The first call locks its file, and clears
-// away those of the dead after calling evict on each.
-func (p *presence) enter(evict func(holder string) error) (string, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.lock == nil {
-		if err := p.sweep(evict); err != nil {
-			return "", err
-		}
+// own returns this holder's name and locked file, if it has entered.
+func (p *presence) own() (string, *os.File) {
+	if file := p.lock.Load(); file != nil {
+		return filepath.Base(file.Name()), file
 	}
-	for p.lock == nil {
-		lock := flock.New(filepath.Join(p.folder, p.prefix+rand.Text()), flock.SetPermissions(0o666))
-		if err := lock.Lock(); err != nil {
-			return "", err
-		}
-		if _, err := os.Stat(lock.Path()); err == nil {
-			p.lock = lock
-		} else if err := lock.Close(); err != nil { // swept between being made and being locked
-			return "", err
-		}
-	}
-	return filepath.Base(p.lock.Path()), nil
+	return "", nil
 }
 
-func (p *presence) sweep(evict func(holder string) error) error {
-	if err := os.MkdirAll(p.folder, 0o777); err != nil {
-		return err
+// enter returns this holder's name. The first call locks its file, and clears
+// away those of the dead after telling register of them all.
+func (p *presence) enter(register func(name string, dead []string) error) (string, error) {
+	p.entering.Lock()
+	defer p.entering.Unlock()
+	if name, _ := p.own(); name != "" {
+		return name, nil
 	}
+	file, err := p.lockNewFile()
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Base(file.Name())
+	if err := p.sweep(func(dead []string) error { return register(name, dead) }); err != nil {
+		return "", errors.Join(err, file.Close())
+	}
+	p.lock.Store(file)
+	return name, nil
+}
+
+// lockNewFile does without package flock, which keeps its files to itself.
+func (p *presence) lockNewFile() (*os.File, error) {
+	if err := os.MkdirAll(p.folder, 0o777); err != nil {
+		return nil, err
+	}
+	for {
+		file, err := os.Create(filepath.Join(p.folder, p.prefix+rand.Text()))
+		if err != nil {
+			return nil, err
+		}
+		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err == nil {
+			if _, err = os.Stat(file.Name()); err == nil {
+				return file, nil
+			}
+		}
+		_ = file.Close()
+		if !errors.Is(err, fs.ErrNotExist) { // else swept between being made and being locked
+			return nil, err
+		}
+	}
+}
+
+func (p *presence) sweep(evict func(dead []string) error) error {
 	entries, err := os.ReadDir(p.folder)
 	if err != nil {
 		return err
 	}
+	var dead []string
 	for _, entry := range entries {
-		probe := p.probe(entry.Name())
-		if probe == nil {
-			continue
+		if probe := p.probe(entry.Name()); probe != nil {
+			defer probe.Close()
+			dead = append(dead, entry.Name())
 		}
-		if err = evict(entry.Name()); err == nil {
-			err = os.Remove(probe.Path())
-		}
-		_ = probe.Close()
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	if err := evict(dead); err != nil {
+		return err
+	}
+	for _, name := range dead {
+		if err := os.Remove(filepath.Join(p.folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -116,10 +143,10 @@ func (p *presence) probe(holder string) *flock.Flock {
 // leave unlocks this holder's file, which stays as proof for any lease that
 // could not be removed, until the next holder sweeps it.
 func (p *presence) leave() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.lock == nil {
-		return nil
+	if file := p.lock.Load(); file != nil {
+		if err := file.Close(); !errors.Is(err, fs.ErrClosed) {
+			return err
+		}
 	}
-	return p.lock.Close()
+	return nil
 }

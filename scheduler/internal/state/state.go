@@ -1,4 +1,5 @@
-// Package state keeps steps' results and leases in SQLite or MySQL.
+// Package state keeps steps' results, leases and attempts, and DAGs' runs, in
+// SQLite or MySQL.
 //
 // Writes are serialised, even on MySQL, and obey two rules:
 //
@@ -12,7 +13,6 @@ package state
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,30 +20,6 @@ import (
 
 	"example.com/sprocket/internal/sqldb"
 )
-
-var schema = sqldb.Schema{Name: "state", Migrations: []string{`
-CREATE TABLE IF NOT EXISTS step_results (
-	dag {key} NOT NULL,
-	task {key} NOT NULL,
-	interval_start BIGINT NOT NULL,
-	interval_end BIGINT NOT NULL,
-	version BIGINT NOT NULL,
-	result {blob} NOT NULL,
-	PRIMARY KEY (dag, task, interval_start, interval_end)
-) {table};
-CREATE TABLE IF NOT EXISTS step_leases (
-	dag {key} NOT NULL,
-	task {key} NOT NULL,
-	interval_start BIGINT NOT NULL,
-	interval_end BIGINT NOT NULL,
-	token {key} NOT NULL,
-	holder {key} NOT NULL,
-	expires BIGINT NOT NULL,
-	PRIMARY KEY (dag, task, interval_start, interval_end)
-) {table};
-CREATE TABLE IF NOT EXISTS step_writer (id {id}) {table};
-REPLACE INTO step_writer (id) VALUES (1);
-`}}
 
 // Key identifies a step. Its times are seconds since 1970.
 type Key struct {
@@ -58,11 +34,30 @@ func (k Key) args(others ...any) []any {
 	return append([]any{k.DAG, k.Task, k.Start, k.End}, others...)
 }
 
+// Status is how a step or an attempt stands.
+type Status string
+
+// The statuses. A step that has done nothing has none.
+const (
+	Success     Status = "success"
+	Stale       Status = "stale" // it succeeded on input that has since changed
+	Failed      Status = "failed"
+	Retrying    Status = "retrying"
+	Cancelled   Status = "cancelled"
+	Running     Status = "running"
+	Interrupted Status = "interrupted"
+	Superseded  Status = "superseded" // its commit was refused
+)
+
+func (s Status) final() bool { return s == Success || s == Stale || s == Failed }
+
 // Record is what is known of a step. That of a step never touched is zero.
 type Record struct {
 	// Version counts the step's commits.
 	Version int64
-	Result  []byte
+	Status  Status
+	// Result holds the parts that succeeded, and Failures those that did not.
+	Result, Failures []byte
 	// Busy is set while a living holder has the lease.
 	Busy bool
 
@@ -74,8 +69,9 @@ type Record struct {
 type State struct {
 	db       *sqldb.DB
 	presence *presence
-	term     time.Duration
 	now      string // SQL for the database's clock, on which all machines agree
+	expiry   string // and for the end of a term that starts now
+	reads    *session
 	writes   batcher
 
 	mu   sync.Mutex
@@ -97,13 +93,14 @@ func Open(ctx context.Context, source sqldb.Source, locks string, term time.Dura
 	if err != nil {
 		return nil, err
 	}
-	s := &State{db: db, presence: presence, term: term, now: "unixepoch()", held: map[*Lease]struct{}{}}
+	s := &State{db: db, presence: presence, now: "unixepoch()", held: map[*Lease]struct{}{}}
 	if db.MySQL() {
 		s.now = "UNIX_TIMESTAMP()"
 	}
-	s.writes.db = db
+	s.expiry = fmt.Sprintf("%s + %d", s.now, term/time.Second)
+	s.reads, s.writes.db = newSession(db, !db.MySQL()), db
 	ctx, s.stopHeart = context.WithCancel(context.WithoutCancel(ctx))
-	s.heart.Go(func() { s.beat(ctx) })
+	s.heart.Go(func() { s.beat(ctx, term) })
 	return s, nil
 }
 
@@ -111,7 +108,7 @@ func Open(ctx context.Context, source sqldb.Source, locks string, term time.Dura
 func (s *State) Close() error {
 	s.stopHeart()
 	s.heart.Wait()
-	return errors.Join(s.presence.leave(), s.db.Close())
+	return errors.Join(s.presence.leave(), s.reads.close(), s.writes.close(), s.db.Close())
 }
 
 // Span selects the steps of a task that start from First to Last, inclusive.
@@ -133,13 +130,13 @@ func (s *State) Read(ctx context.Context, span Span) (map[Key]Record, error) {
 		holder  string
 		current bool
 	)
-	query := `SELECT interval_start, interval_end, version, result, '', '', 0 FROM step_results` + whereSpan +
-		` UNION ALL SELECT interval_start, interval_end, 0, NULL, token, holder, expires >= ` + s.now + ` FROM step_leases` + whereSpan
-	err := scan(ctx, s.db, query, append(span.args(), span.args()...),
-		[]any{&key.Start, &key.End, &row.Version, &row.Result, &row.token, &holder, &current}, func() error {
+	query := `SELECT interval_start, interval_end, version, status, result, failures, '', '', 0 FROM step_results` + whereSpan +
+		` UNION ALL SELECT interval_start, interval_end, 0, '', NULL, NULL, token, holder, expires >= ` + s.now + ` FROM step_leases` + whereSpan
+	err := s.reads.scan(ctx, query, append(span.args(), span.args()...),
+		[]any{&key.Start, &key.End, &row.Version, &row.Status, &row.Result, &row.Failures, &row.token, &holder, &current}, func() error {
 			record := records[key]
 			if row.token == "" {
-				record.Version, record.Result = row.Version, row.Result
+				record.Version, record.Status, record.Result, record.Failures = row.Version, row.Status, row.Result, row.Failures
 			} else {
 				record.token, record.Busy = row.token, current && !s.presence.dead(holder)
 			}
@@ -158,34 +155,13 @@ func (s *State) Get(ctx context.Context, key Key) (Record, error) {
 	return records[key], err
 }
 
-// EachResult visits every result, as they were at one moment.
-func (s *State) EachResult(ctx context.Context, visit func(result []byte) error) error {
+// EachResult visits every result of a task, as they were at one moment.
+func (s *State) EachResult(ctx context.Context, dag, task string, visit func(result []byte) error) error {
 	var result []byte
-	err := scan(ctx, s.db, `SELECT result FROM step_results`, nil, []any{&result}, func() error { return visit(result) })
+	err := s.reads.scan(ctx, `SELECT result FROM step_results WHERE dag = ? AND task = ?`, []any{dag, task}, []any{&result},
+		func() error { return visit(result) })
 	if err != nil {
 		return fmt.Errorf("read run state: %w", err)
 	}
 	return nil
-}
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// scan reads each row of a query into columns and calls visit.
-func scan(ctx context.Context, from querier, query string, args, columns []any, visit func() error) error {
-	rows, err := from.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
-		}
-		if err := visit(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

@@ -13,6 +13,7 @@ import (
 
 	"example.com/sprocket/fixtures/mariadb"
 	"example.com/sprocket/internal/sqldb"
+	"example.com/sprocket/scheduler/internal/fair"
 )
 
 func hour(task string, n int64) Key { return Key{"dag", task, n * 3600, (n + 1) * 3600} }
@@ -51,13 +52,15 @@ func claim(t *testing.T, s *State, key Key) *Lease {
 
 func put(t *testing.T, s *State, key Key, result string) {
 	t.Helper()
-	require.NoError(t, claim(t, s, key).Finish(t.Context(), []byte(result)))
+	require.NoError(t, claim(t, s, key).Finish(t.Context(), Commit{Result: []byte(result)}))
 }
 
 func expireLeases(t *testing.T, s *State) {
 	t.Helper()
-	_, err := s.db.ExecContext(t.Context(), `UPDATE step_leases SET expires = 0`)
-	require.NoError(t, err)
+	for _, table := range []string{"step_leases", "state_holders"} {
+		_, err := s.db.ExecContext(t.Context(), `UPDATE `+table+` SET expires = 0`)
+		require.NoError(t, err)
+	}
 }
 
 func TestReadSpan(t *testing.T) {
@@ -86,7 +89,7 @@ func TestClaimComparesAndSwaps(t *testing.T) {
 		before := get(t, b, step)
 		lease := claim(t, a, step)
 		refused(before)
-		require.NoError(t, lease.Commit(t.Context(), []byte("a")))
+		require.NoError(t, lease.Commit(t.Context(), Commit{Result: []byte("a")}))
 		during := get(t, b, step)
 		assert.True(t, during.Busy)
 		refused(during)
@@ -117,14 +120,14 @@ func TestSupersededHolderIsFenced(t *testing.T) {
 		expireLeases(t, a)
 		successor := claim(t, b, step)
 
-		assert.ErrorIs(t, late.Commit(t.Context(), []byte("late")), ErrSuperseded)
+		assert.ErrorIs(t, late.Commit(t.Context(), Commit{Result: []byte("late")}), ErrSuperseded)
 		require.NoError(t, a.renewAll(t.Context()))
 		assert.True(t, lost)
-		assert.ErrorIs(t, late.Finish(t.Context(), []byte("late")), ErrSuperseded)
+		assert.ErrorIs(t, late.Finish(t.Context(), Commit{Result: []byte("late")}), ErrSuperseded)
 		assert.True(t, get(t, a, step).Busy)
 
-		require.NoError(t, successor.Finish(t.Context(), []byte("b")))
-		assert.ErrorIs(t, late.Finish(t.Context(), []byte("late")), ErrSuperseded)
+		require.NoError(t, successor.Finish(t.Context(), Commit{Result: []byte("b")}))
+		assert.ErrorIs(t, late.Finish(t.Context(), Commit{Result: []byte("late")}), ErrSuperseded)
 		assert.Equal(t, Record{Version: 1, Result: []byte("b")}, get(t, a, step))
 	})
 }
@@ -137,7 +140,7 @@ func TestLapsedLeaseIsGoodUntilTaken(t *testing.T) {
 		require.NoError(t, a.renewAll(t.Context()))
 		assert.True(t, get(t, b, step).Busy)
 		expireLeases(t, a)
-		require.NoError(t, lease.Finish(t.Context(), []byte("a")))
+		require.NoError(t, lease.Finish(t.Context(), Commit{Result: []byte("a")}))
 	})
 }
 
@@ -196,4 +199,85 @@ func TestRacingClaimsHaveOneWinner(t *testing.T) {
 			assert.EqualValues(t, 1, wins[i].Load())
 		}
 	})
+}
+
+func TestSuccessOutlastsItsHeartbeat(t *testing.T) {
+	pair(t, func(t *testing.T, a, b *State) {
+		attempt := Attempt{Key: step, ID: "1", Outcome: Success, Log: []byte("\xffdone")}
+		require.NoError(t, claim(t, a, step).Commit(t.Context(), Commit{Status: Success, Result: []byte("a"), Attempts: []Attempt{attempt}}))
+		expireLeases(t, a)
+		require.NoError(t, claim(t, b, step).Release(t.Context()))
+		require.NoError(t, b.Update(t.Context(), func(tx *Tx) { tx.CancelStep(step) }))
+
+		assert.Equal(t, Record{Version: 1, Status: Success, Result: []byte("a")}, get(t, b, step))
+		assert.Equal(t, []Status{Success}, outcomes(t, b))
+		log, err := b.Log(t.Context(), step, "1")
+		require.NoError(t, err)
+		assert.Equal(t, attempt.Log, log)
+	})
+}
+
+func outcomes(t *testing.T, s *State) (outcomes []Status) {
+	attempts, err := s.Attempts(t.Context(), step.DAG, step.Start, step.End)
+	require.NoError(t, err)
+	for _, attempt := range attempts {
+		outcomes = append(outcomes, attempt.Outcome)
+	}
+	return outcomes
+}
+
+func TestASupersededAttemptIsRecordedAsSuch(t *testing.T) {
+	pair(t, func(t *testing.T, a, b *State) {
+		late := claim(t, a, step)
+		require.NoError(t, a.Note(t.Context(), []Attempt{{Key: step, ID: "1", Outcome: Running}}))
+		assert.Equal(t, []Status{Running}, outcomes(t, b))
+		expireLeases(t, a)
+		assert.Equal(t, []Status{Interrupted}, outcomes(t, b))
+		put(t, b, step, "b")
+
+		err := late.Finish(t.Context(), Commit{Status: Success, Result: []byte("a"), Attempts: []Attempt{{Key: step, ID: "1", Outcome: Success}}})
+		assert.ErrorIs(t, err, ErrSuperseded)
+		assert.Equal(t, []Status{Superseded}, outcomes(t, b))
+		assert.Equal(t, "b", string(get(t, b, step).Result))
+	})
+}
+
+func TestCancelOutlastsARetry(t *testing.T) {
+	pair(t, func(t *testing.T, a, b *State) {
+		lease := claim(t, a, step)
+		require.NoError(t, b.Update(t.Context(), func(tx *Tx) { tx.CancelStep(step) }))
+		wanted, err := lease.Wanted(t.Context())
+		require.NoError(t, err)
+		assert.False(t, wanted)
+		require.NoError(t, lease.Finish(t.Context(), Commit{Status: Retrying}))
+		assert.Equal(t, Cancelled, get(t, b, step).Status)
+	})
+}
+
+func TestASlotIsFreedHoweverItsHolderGoes(t *testing.T) {
+	for name, goes := range map[string]func(*testing.T, *State, *Ticket){
+		"leaves":      func(t *testing.T, _ *State, slot *Ticket) { require.NoError(t, slot.Leave(t.Context())) },
+		"dies":        func(t *testing.T, s *State, _ *Ticket) { require.NoError(t, s.presence.leave()) },
+		"goes silent": func(t *testing.T, s *State, _ *Ticket) { expireLeases(t, s) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			pair(t, func(t *testing.T, a, b *State) {
+				held, err := a.Pool("p", 1).Enter(t.Context(), fair.Place{})
+				require.NoError(t, err)
+				assert.True(t, held.isGranted())
+				pool := b.Pool("p", 1)
+				backlog, err := pool.Enter(t.Context(), fair.Place{Backlog: true, Priority: 9})
+				require.NoError(t, err)
+				live, err := pool.Enter(t.Context(), fair.Place{})
+				require.NoError(t, err)
+				assert.False(t, live.isGranted())
+
+				goes(t, a, held)
+				require.NoError(t, live.Wait(t.Context()))
+				assert.False(t, backlog.isGranted())
+				require.NoError(t, live.Leave(t.Context()))
+				assert.True(t, backlog.isGranted())
+			})
+		})
+	}
 }

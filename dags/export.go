@@ -1,0 +1,50 @@
+package dags
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/query"
+)
+
+// export does the work of a sql task.
+func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ error) {
+	session, err := query.Open(ctx, e.config.Home)
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	result, err := session.Export(ctx, q.SQL, map[string]any{"start": q.Interval.Start, "end": q.Interval.End})
+	if err != nil {
+		return "", err
+	}
+	write := result.WriteCSV
+	if strings.EqualFold(filepath.Ext(q.Output), ".parquet") {
+		write = result.WriteParquet
+	}
+
+	folder := filepath.Dir(q.Output)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return "", err
+	}
+	file, err := renameio.NewPendingFile(q.Output, renameio.WithTempDir(folder), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return "", err
+	}
+	if err = errors.Join(write(ctx, file), ctx.Err()); err == nil {
+		err = errors.Join(file.CloseAtomicallyReplace(), store.SyncDir(folder))
+	}
+	if err := errors.Join(err, file.Cleanup()); err != nil {
+		return "", err
+	}
+	fmt.Fprintf(q.Log, "wrote %s, rows: %d\n", q.Output, result.Rows)
+	return result.Digest, nil
+}

@@ -1,0 +1,31 @@
+package dags
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"example.com/sprocket/scheduler"
+)
+
+// chore is a job that is done once in each interval, whatever came before.
+type chore func(ctx context.Context, log io.Writer) error
+
+func (chore) Plan(context.Context, scheduler.Step, scheduler.Upstream) ([]scheduler.Part, error) {
+	return []scheduler.Part{{}}, nil
+}
+
+func (c chore) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
+	return scheduler.Output{}, c(ctx, attempt.Log)
+}
+
+func (p *Pipeline) collectGarbage(ctx context.Context, _ io.Writer) error {
+	return p.CollectGarbage(ctx, time.Now())
+}
+
+func (p *Pipeline) pruneHistory(ctx context.Context, log io.Writer) error {
+	pruned, err := p.Prune(ctx, time.Now().Add(-p.env.config.Scheduler.KeepHistory))
+	fmt.Fprintln(log, "attempts pruned:", pruned)
+	return err
+}

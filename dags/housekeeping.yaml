@@ -1,0 +1,8 @@
+# Keeps a home from growing for ever. docs/scheduler.md describes it.
+schedule: "30 * * * *"
+catchup: latest
+tasks:
+  collect-garbage:  # warehouse files that nothing needs
+    job: collect-garbage
+  prune-history:    # attempts and their logs, by age
+    job: prune-history

@@ -1,0 +1,37 @@
+package dags
+
+import (
+	"context"
+	"slices"
+
+	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/arrivals"
+	"example.com/sprocket/warehouse/catalog"
+)
+
+// The warehouse has two inputs that may change at any time: logs, which map
+// reads, and networks' settings, which rollup does.
+
+func (j mapJob) Refresh(ctx context.Context) error { return j.arrivals.Sync(ctx) }
+
+func (j mapJob) Changes(ctx context.Context, since string) (changed []scheduler.Interval, _ string, _ error) {
+	hours, position, err := arrivals.Since(ctx, j.files, since)
+	for _, hour := range hours {
+		changed = append(changed, scheduler.Interval{Start: hour.Start().Time(), End: (hour + 1).Start().Time()})
+	}
+	return changed, position, err
+}
+
+// Refresh has nothing to do, as each plan looks at the catalog.
+func (rollupJob) Refresh(context.Context) error { return nil }
+
+// Changes names only the first day that is owed, which brings all the others.
+func (j rollupJob) Changes(ctx context.Context, since string) ([]scheduler.Interval, string, error) {
+	version, err := j.catalog.Version(ctx, catalog.Networks)
+	if err != nil || version == since {
+		return nil, since, err
+	}
+	owed, err := j.Owed(ctx)
+	slices.SortFunc(owed, func(a, b scheduler.Interval) int { return a.Start.Compare(b.Start) })
+	return owed[:min(1, len(owed))], version, err
+}
