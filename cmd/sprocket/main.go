@@ -55,6 +55,7 @@ func rootCommand(app *app) *cobra.Command {
 		return err
 	}
 	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
+	root.AddCommand(schedulerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app))
 	root.AddCommand(serve.Command(&app.homeDir))
 	return root
 }

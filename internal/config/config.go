@@ -27,6 +27,15 @@ type Config struct {
 	Workers   int       `yaml:"workers"`
 	Warehouse Warehouse `yaml:"warehouse"`
 	Serve     Serve     `yaml:"serve"`
+	Scheduler Scheduler `yaml:"scheduler"`
+}
+
+// Scheduler holds the settings that all DAGs share.
+type Scheduler struct {
+	// Pools gives the size of each pool that tasks may name.
+	Pools map[string]int `yaml:"pools"`
+	// KeepHistory is how long attempts and their logs are kept.
+	KeepHistory time.Duration `yaml:"keep_history"`
 }
 
 // Database names a MySQL server, or nothing for the SQLite file in the home.
@@ -88,6 +97,7 @@ func Default(home Home) Config {
 			ExpireAfter:    6 * time.Hour,
 			KeepSuperseded: 24 * time.Hour,
 		},
+		Scheduler: Scheduler{KeepHistory: 30 * 24 * time.Hour},
 	}
 }
 
@@ -135,6 +145,13 @@ func (c *Config) decode(text []byte) error {
 		return errors.New("warehouse.expire_after must be positive")
 	case w.KeepSuperseded < 0:
 		return errors.New("warehouse.keep_superseded must not be negative")
+	case c.Scheduler.KeepHistory <= 0:
+		return errors.New("scheduler.keep_history must be positive")
+	}
+	for name, size := range c.Scheduler.Pools {
+		if size < 1 || len(name) > 100 {
+			return fmt.Errorf("scheduler.pools.%s must be at least 1, with a name of at most 100 bytes", name)
+		}
 	}
 	return c.Serve.check()
 }

@@ -9,7 +9,9 @@ package generation
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
@@ -163,7 +165,10 @@ func readGeneration(ctx context.Context, files store.Store, number int64) (Gener
 
 func read(ctx context.Context, files store.Store, key string, document any, itsVersion *int) error {
 	text, err := store.Get(ctx, files, key)
-	if err != nil {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return lost(key, err)
+	case err != nil:
 		return err
 	}
 	return decode(key, text, document, itsVersion)
@@ -171,13 +176,17 @@ func read(ctx context.Context, files store.Store, key string, document any, itsV
 
 func decode(key string, text []byte, document any, itsVersion *int) error {
 	err := json.Unmarshal(text, document)
-	if *itsVersion > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
+	switch {
+	case *itsVersion > version:
+		return fmt.Errorf("%s: %w", key, frame.ErrNewer)
+	case err != nil:
+		return lost(key, err)
 	}
 	return nil
+}
+
+func lost(key string, cause error) error {
+	return fmt.Errorf("%s: %w; to rebuild from the logs, delete the store's %s folder and backfill all dates", key, cause, Folder)
 }
 
 func write(ctx context.Context, files store.Store, key string, document any) error {
