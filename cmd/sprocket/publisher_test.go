@@ -22,10 +22,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/sprocket/internal/config"
-	"example.com/sprocket/internal/sqldb"
-	"example.com/sprocket/internal/store"
-	"example.com/sprocket/jobs/push"
-	"example.com/sprocket/warehouse/catalog"
 )
 
 // A publisher books ads and serves them, by the commands that a user would type.
@@ -113,11 +109,7 @@ func (p publisher) add(tables rows) {
 // publish imports rows and pushes them.
 func (p publisher) publish(tables rows) {
 	p.add(tables)
-	c, err := catalog.Open(p.Context(), sqldb.Source{File: p.home.Catalog()})
-	require.NoError(p, err)
-	defer c.Close()
-	_, err = push.Job{Catalog: c, Files: store.Folder(p.home.Store()), Temp: p.home.Temp()}.Full(p.Context())
-	require.NoError(p, err)
+	p.must("run", "push")
 }
 
 func (p publisher) configure(settings string) {
