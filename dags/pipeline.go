@@ -66,6 +66,7 @@ func Open(ctx context.Context, settings config.Config, files store.Store, source
 		Folder: dag.Folder(settings.Home.DAGs()),
 		Jobs: scheduler.Jobs{
 			"map": mapJob{e}, "reduce": reduceJob{e}, "rollup": rollupJob{e}, "names": namesJob{e}, "load": loadJob{e},
+			"push": pushJob{e, true}, "quick-push": pushJob{e, false},
 			"collect-garbage": chore(p.collectGarbage), "prune-history": chore(p.pruneHistory),
 		},
 		Export:  e.export,

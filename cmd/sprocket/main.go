@@ -54,9 +54,9 @@ func rootCommand(app *app) *cobra.Command {
 		app.started = err == nil
 		return err
 	}
-	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app))
+	root.AddCommand(demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app), explainCommand(app), keysCommand(app))
 	root.AddCommand(schedulerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app))
-	root.AddCommand(serve.Command(&app.homeDir))
+	root.AddCommand(serve.Command(&app.homeDir), upCommand(app))
 	return root
 }
 

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/sprocket/adserve"
+	"example.com/sprocket/adserve/decision"
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/formats/snapshot"
+)
+
+func explainCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain QUERYSTRING",
+		Short: "Say of each line item whether it could answer an ad request, and why",
+		Long: `Say of each line item whether it could answer an ad request, and why.
+
+The request is the query string of /vast, or its whole URL. Country, region and
+device are unknown unless it gives them. It is judged by the servers' own rules,
+on the catalog as it is now.`,
+		Example: `  sprocket explain 'site=site-1&video=video-1&country=US' --at 2027-11-07T18:00:00-05:00`,
+		Args:    cobra.ExactArgs(1),
+	}
+	format := formatFlag(cmd)
+	at := cmd.Flags().String("at", "", "the `TIME` of the request (default now)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request, err := parseAdRequest(args[0], *at)
+		if err != nil {
+			return misusef("%w", err)
+		}
+		if err := app.openHome(); err != nil {
+			return err
+		}
+		job, err := app.pushJob(cmd.Context())
+		if err != nil {
+			return err
+		}
+		preview, err := job.Preview(cmd.Context(), string(request.Video))
+		if err != nil {
+			return err
+		}
+		defer preview.Release()
+		explanations, err := decision.Explain(preview, &request)
+		if err != nil {
+			return fmt.Errorf("site %q: %w", request.Site, err)
+		}
+		if _, known := preview.Video(request.Video); !known && len(request.Video) > 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "No video has the key %q.\n", request.Video)
+		}
+		if live, _ := snapshot.Live(cmd.Context(), app.store()); live.Position().Revision != preview.Revision {
+			fmt.Fprintln(cmd.ErrOrStderr(), "Ad servers do not have this catalog yet: 'sprocket run push' sends it.")
+		}
+		rows := make([][]printer.Cell, len(explanations))
+		for i, e := range explanations {
+			rows[i] = printer.Row(strconv.FormatInt(e.LineItem, 10), strconv.FormatBool(e.Eligible), e.Reason)
+		}
+		return printRows(cmd.OutOrStdout(), *format, "#line_item_id #eligible reason", rows)
+	}
+	return cmd
+}
+
+func parseAdRequest(query, at string) (decision.Request, error) {
+	// A question mark after the first parameter is part of a value.
+	if path, rest, isURL := strings.Cut(query, "?"); isURL && !strings.Contains(path, "=") {
+		query = rest
+	}
+	request, err := adserve.ParseQuery(query)
+	if err != nil {
+		return request, err
+	}
+	when := time.Now()
+	if at != "" {
+		if when, err = sheet.CellOf(at).Time(); err != nil {
+			return request, fmt.Errorf("--at: %w", err)
+		}
+	}
+	request.Time = adlog.Millis(when.UnixMilli())
+	return request, nil
+}

@@ -1,0 +1,6 @@
+# What has changed since the last push. docs/snapshots.md describes it.
+schedule: "5,20,35,50 * * * *"
+catchup: latest
+tasks:
+  quick-push:
+    job: quick-push
