@@ -93,10 +93,10 @@ func (x *exchange) appendTransaction(robot bool) {
 
 	for i := range x.decision.Ads {
 		chosen := &x.decision.Ads[i]
+		x.describe(chosen)
 		x.record.Event, x.record.Position, x.record.Ad = ad.Served, uint16(i+1), chosen.Ad
 		x.rows = x.record.AppendRow(x.rows)
 		x.links.sealer.Seal(x.snapshot.Keys, &x.record)
-		x.describe(chosen)
 		x.ad.Transaction, x.ad.Position, x.ad.InPod = id, i+1, len(x.decision.Ads) > 1
 		x.body = x.query.version.AppendAd(x.body, &x.ad)
 	}
@@ -145,11 +145,23 @@ func (x *exchange) describe(chosen *decision.Ad) {
 		Duration: media.Duration, SkipAfter: media.SkipAfter, ClickURL: media.ClickURL, WrapperURL: media.WrapperURL,
 		Renditions: x.ad.Renditions[:0], Trackers: x.ad.Trackers[:0], Links: &x.links,
 	}
+	x.touch(media.Name)
+	x.touch(chosen.Advertiser)
 	for r := range media.Renditions() {
+		x.touch(r.URL)
 		x.ad.Renditions = append(x.ad.Renditions, vast.Rendition{URL: r.URL, Type: r.Type, Width: r.Width, Height: r.Height, Bitrate: r.Bitrate})
 	}
 	for t := range media.Trackers() {
+		x.touch(t.URL)
 		x.ad.Trackers = append(x.ad.Trackers, vast.Tracker{Event: t.Event, URL: t.URL})
+	}
+}
+
+// touch starts fetching a snapshot's text from memory, so that an ad's cache
+// misses overlap instead of each stalling the XML in turn.
+func (x *exchange) touch(text string) {
+	if text != "" {
+		x.touched ^= text[0] ^ text[len(text)-1]
 	}
 }
 

@@ -53,6 +53,7 @@ type exchange struct {
 
 	transaction adlog.TransactionID
 	rows, body  []byte
+	touched     byte // see touch
 }
 
 var exchanges = sync.Pool{New: func() any { return new(exchange) }}
@@ -60,6 +61,9 @@ var exchanges = sync.Pool{New: func() any { return new(exchange) }}
 func (h *handler) handle(ctx *fasthttp.RequestCtx) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a mapped file may be cut short under us
 	defer h.survive(ctx)
+	if conn, ok := ctx.Conn().(*timedConn); ok {
+		conn.renew(ctx.Time())
+	}
 	x, _ := exchanges.Get().(*exchange)
 	x.RequestCtx, x.now = ctx, adlog.Millis(ctx.Time().UnixMilli())
 	if h.now != nil {

@@ -30,10 +30,6 @@ const (
 	// bufferSize bounds a request's line and headers, and lets most answers go out in one write.
 	bufferSize = 16 << 10
 
-	requestTimeout = 10 * time.Second
-	// idleTimeout is above that of common load balancers, so that they hang up first.
-	idleTimeout = 90 * time.Second
-
 	// Starting waits this long for a snapshot, and stopping for requests and then for the store.
 	snapshotWait = time.Second
 	drainWait    = 5 * time.Second
@@ -105,15 +101,12 @@ func (h *handler) serve(ctx context.Context, listener net.Listener) error {
 		WriteBufferSize:              bufferSize,
 		MaxRequestBodySize:           bufferSize,
 		DisablePreParseMultipartForm: true,
-		ReadTimeout:                  requestTimeout,
-		WriteTimeout:                 requestTimeout,
-		IdleTimeout:                  idleTimeout,
 		NoDefaultServerHeader:        true,
 		NoDefaultContentType:         true,
 		CloseOnShutdown:              true,
 	}
 	var err error
-	accepting := start(func() { err = server.Serve(listener) })
+	accepting := start(func() { err = server.Serve(timedListener{listener}) })
 	select {
 	case <-accepting:
 	case <-ctx.Done():
@@ -131,8 +124,6 @@ func (h *handler) serve(ctx context.Context, listener net.Listener) error {
 func refuseMalformed(ctx *fasthttp.RequestCtx, err error) {
 	if _, tooLong := errors.AsType[*fasthttp.ErrSmallBuffer](err); tooLong {
 		refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the URL and headers are past the limit of %d bytes", bufferSize))
-	} else if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		refuse(ctx, fasthttp.StatusRequestTimeout, "the request took too long to arrive")
 	} else {
 		refuse(ctx, fasthttp.StatusBadRequest, "the request is malformed")
 	}
