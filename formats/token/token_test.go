@@ -91,8 +91,9 @@ func TestATokenShowsNoPrice(t *testing.T) {
 	ring, cheap, dear := ringOf(firstKey), served(), served()
 	cheap.Ad.Terms, dear.Ad.Terms = ad.Terms{}, ad.Terms{Price: ad.MaxPrice, Model: ad.CPCV, OwnerShare: ad.WholeShare}
 	assert.Len(t, sealerOf(ring, cheap).text, len(sealerOf(ring, dear).text))
-	assert.False(t, bytes.Contains(sealerOf(ring, cheap).sealed, make([]byte, 8)))
-	assert.NotEqual(t, sealerOf(ring, cheap).sealed[rowAt:], sealerOf(ring, cheap).sealed[rowAt:])
+	once, again := sealerOf(ring, cheap).sealed[rowAt:], sealerOf(ring, cheap).sealed[rowAt:]
+	assert.False(t, bytes.Contains(once, make([]byte, 8)))
+	assert.NotEqual(t, once, again)
 }
 
 func TestANewKeyVerifiesBeforeItSigns(t *testing.T) {
