@@ -130,7 +130,8 @@ func (p Part) copyTo(ctx context.Context, w io.Writer, files store.Store) error 
 		return err
 	}
 	defer f.Close()
-	const chunk = 1 << 20
+	// Written in pieces of this size, a copy can be mapped with huge pages, which makes lookups cheaper.
+	const chunk = 2 << 20
 	// As a plain writer, or a file would take over with a small buffer of its own.
 	_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(f, 0, f.Size()), make([]byte, min(chunk, f.Size()+1)))
 	return err

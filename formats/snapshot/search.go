@@ -172,7 +172,7 @@ func (c *cursor) moveTo(entry uint32) {
 // siftThrough works out the bits of the entries before end. It reads ahead in
 // proportion to what it has read, so that a long walk takes few calls.
 func (c *cursor) siftThrough(s *sieve, end uint32) {
-	const leastWords = 8 // a cache line
+	const leastWords = 32 // about as dear as the call itself
 	wordsTo := func(end uint32) int { return int(end+wordBits-1)/wordBits - c.firstSiftedWord }
 	done := len(c.sifted)
 	if wordsTo(end) <= done {

@@ -1,9 +1,6 @@
 package snapshot
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // sieve is the bitmaps that a request's facts pick from one layer's index.
 type sieve struct {
@@ -13,6 +10,7 @@ type sieve struct {
 	// patched holds the lanes that have a rare term, or several terms.
 	patched []patchedLane
 
+	byLane  [laneCount][]term
 	parts   []bitmap
 	scratch bitmap
 }
@@ -22,28 +20,28 @@ type patchedLane struct {
 	terms   []term
 }
 
-// reset sorts the terms by lane, and those with bitmaps first.
 func (s *sieve) reset(l *layer, terms []term) {
 	s.layer, s.ready, s.patched = l, s.ready[:0], s.patched[:0]
 	if l.visible != nil {
 		s.ready = append(s.ready, l.visible)
 	}
-	slices.SortFunc(terms, func(a, b term) int { return cmp.Or(cmp.Compare(a.lane, b.lane), cmp.Compare(b.bitmap, a.bitmap)) })
+	for lane := range s.byLane {
+		s.byLane[lane] = s.byLane[lane][:0]
+	}
+	for _, t := range terms {
+		s.byLane[t.lane] = append(s.byLane[t.lane], t)
+		if lane := s.byLane[t.lane]; t.bitmap != 0 { // first, where it can simply be copied
+			lane[0], lane[len(lane)-1] = t, lane[0]
+		}
+	}
 	for n, lane := range l.lanes {
-		for len(terms) > 0 && terms[0].lane < uint32(lane) {
-			terms = terms[1:]
-		}
-		count := 0
-		for count < len(terms) && terms[count].lane == uint32(lane) {
-			count++
-		}
-		switch {
-		case count == 0:
+		switch terms := s.byLane[lane]; {
+		case len(terms) == 0:
 			s.ready = append(s.ready, l.nth(l.laneBitmaps, n))
-		case count == 1 && terms[0].bitmap != 0:
+		case len(terms) == 1 && terms[0].bitmap != 0:
 			s.ready = append(s.ready, l.nth(l.laneBitmaps, int(terms[0].bitmap)))
 		default:
-			s.patched = append(s.patched, patchedLane{l.nth(l.laneBitmaps, n), terms[:count]})
+			s.patched = append(s.patched, patchedLane{l.nth(l.laneBitmaps, n), terms})
 		}
 	}
 }
