@@ -134,7 +134,7 @@ func TestAServerNeedsNeitherDatabaseNorStore(t *testing.T) {
 	require.NoError(t, os.Rename(p.home.Store(), unmounted))
 	require.NoError(t, os.Mkdir(p.home.Store(), 0o750))
 
-	for _, start := range []func() adServer{alone, func() adServer { return p.serve() }} {
+	for _, start := range []func() adServer{alone, p.serve} {
 		server := start()
 		p.get(p.oneAd(server.url + adTag).Impression)
 		server.kill()
