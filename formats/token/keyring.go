@@ -37,6 +37,9 @@ func NewKeyring(keys Keys) (*Keyring, error) {
 	return &Keyring{keys: slices.Clone(keys), hours: make([][keptHours]atomic.Pointer[hourCiphers], len(keys))}, nil
 }
 
+// Keys returns a copy of the key set.
+func (k *Keyring) Keys() Keys { return slices.Clone(k.keys) }
+
 // ciphers returns those of the key at a place, and whether they were kept.
 func (k *Keyring) ciphers(key int, hour adlog.Hour) (c *hourCiphers, kept bool) {
 	if c := k.hours[key][hour%keptHours].Load(); c != nil && c.hour == hour {

@@ -48,11 +48,11 @@ func (j Job) Full(ctx context.Context) (Result, error) { return j.push(ctx, true
 func (j Job) Quick(ctx context.Context) (Result, error) { return j.push(ctx, false) }
 
 func (j Job) push(ctx context.Context, full bool) (Result, error) {
-	if err := j.Catalog.EnsureSigningKey(ctx, time.Now()); err != nil {
-		return Result{}, err
-	}
 	live, err := j.sound(ctx, full)
 	if err != nil {
+		return Result{}, err
+	}
+	if err := j.Catalog.EnsureSigningKey(ctx, time.Now()); err != nil {
 		return Result{}, err
 	}
 	base, err := j.chooseBase(ctx, live.Base, full)
@@ -87,7 +87,7 @@ func (j Job) sound(ctx context.Context, readFiles bool) (snapshot.Release, error
 	if err != nil && !errors.Is(err, snapshot.ErrRefused) {
 		return live, err
 	}
-	if len(live.Parts()) == 0 {
+	if live.Number == 0 {
 		return live, nil
 	}
 	none := snapshot.Release{Number: live.Number}
@@ -95,8 +95,8 @@ func (j Job) sound(ctx context.Context, readFiles bool) (snapshot.Release, error
 	if err != nil {
 		return none, err
 	}
-	if !ours { // the catalog was restored or replaced, yet newer stamps must have higher revisions
-		return none, j.Catalog.AdvancePast(ctx, live.Position().Revision)
+	if !ours {
+		return none, j.takeOver(ctx, live)
 	}
 	check := snapshot.Part.Present
 	if readFiles {

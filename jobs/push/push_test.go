@@ -261,6 +261,39 @@ func TestARestoredCatalogGetsANewBase(t *testing.T) {
 	}
 }
 
+func TestAMissingCatalogReplacesNoSnapshot(t *testing.T) {
+	h := newHome(t, sqlite(t))
+	h.addVideo(100)
+	h.full()
+	missing := h
+	missing.Catalog = openCatalog(t, sqlite(t))
+	for _, full := range []bool{true, false} {
+		_, err := missing.push(t.Context(), full)
+		assert.ErrorIs(t, err, errEmptyCatalog)
+	}
+	assert.True(t, h.hasVideo(100))
+	assert.False(t, h.full().Published)
+}
+
+func TestKeysOutliveTheirCatalog(t *testing.T) {
+	mariadb.Each(t, func(t *testing.T, replacement sqldb.Source) {
+		source := sqlite(t)
+		h := newHome(t, source)
+		h.full()
+		restored := backup(t, source)
+		_, err := h.Catalog.RotateSigningKey(t.Context(), time.Now())
+		require.NoError(t, err)
+		h.quick()
+		want := h.served().Keys.Keys()
+		require.Len(t, want, 2)
+
+		for _, h.Catalog = range []*catalog.Catalog{restored, newHome(t, replacement).Catalog} {
+			assert.True(t, h.quick().Published)
+			assert.Equal(t, want, h.served().Keys.Keys())
+		}
+	})
+}
+
 func TestAPushMendsTheStore(t *testing.T) {
 	h := newHome(t, sqlite(t))
 	h.addVideo(100)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
@@ -52,10 +53,33 @@ func (c *Catalog) addSigningKey(ctx context.Context, now time.Time, besideOthers
 		default:
 			key = token.NewKey(keys[len(keys)-1].ID+1, adlog.Millis(now.Add(SigningDelay).UnixMilli()))
 		}
-		_, err = w.exec(ctx, `INSERT INTO signing_keys (id, secret, signs_from) VALUES (?, ?, ?)`, key.ID, key.Secret[:], int64(key.SignsFrom))
-		return []Tally{{Table: signingKeys, Added: 1}}, err
+		return w.insertSigningKeys(ctx, key)
 	})
 	return key, err
+}
+
+// AdoptSigningKeys adds those of some keys whose ids are free.
+func (c *Catalog) AdoptSigningKeys(ctx context.Context, keys token.Keys) error {
+	_, err := c.write(ctx, func(w *writer) ([]Tally, error) {
+		own, err := readSigningKeys(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		taken := func(key token.Key) bool {
+			return slices.ContainsFunc(own, func(k token.Key) bool { return k.ID == key.ID })
+		}
+		return w.insertSigningKeys(ctx, slices.DeleteFunc(slices.Clone(keys), taken)...)
+	})
+	return err
+}
+
+func (w *writer) insertSigningKeys(ctx context.Context, keys ...token.Key) ([]Tally, error) {
+	for _, key := range keys {
+		if _, err := w.exec(ctx, `INSERT INTO signing_keys (id, secret, signs_from) VALUES (?, ?, ?)`, key.ID, key.Secret[:], int64(key.SignsFrom)); err != nil {
+			return nil, err
+		}
+	}
+	return []Tally{{Table: signingKeys, Added: int64(len(keys))}}, nil
 }
 
 func readSigningKeys(ctx context.Context, q querier) (keys token.Keys, err error) {

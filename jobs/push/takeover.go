@@ -1,0 +1,59 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/formats/token"
+)
+
+// A catalog whose file is missing opens as a new, empty one.
+var errEmptyCatalog = errors.New("the catalog is empty and is not the one that was last pushed, so ad servers keep what they have: " +
+	"put its database back, or import a catalog")
+
+// takeOver readies a catalog that was restored or replaced to follow a release
+// that it did not make. Beacons that are under way must still count, and newer
+// stamps must have higher revisions.
+func (j Job) takeOver(ctx context.Context, live snapshot.Release) error {
+	networks, err := j.Catalog.Networks(ctx)
+	if err != nil {
+		return err
+	}
+	if len(networks) == 0 {
+		return errEmptyCatalog
+	}
+	keys, err := j.liveKeys(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.Catalog.AdoptSigningKeys(ctx, keys); err != nil {
+		return err
+	}
+	return j.Catalog.AdvancePast(ctx, live.Position().Revision)
+}
+
+// liveKeys returns the key set that servers have, or none if they would refuse the release.
+func (j Job) liveKeys(ctx context.Context) (token.Keys, error) {
+	if err := os.MkdirAll(j.Temp, 0o750); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(j.Temp, "snapshot-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	follower := snapshot.NewFollower(j.Files, dir, slog.New(slog.DiscardHandler))
+	defer follower.Close()
+	if err := follower.Poll(ctx); err != nil && !errors.Is(err, snapshot.ErrRefused) {
+		return nil, err
+	}
+	served := follower.Acquire()
+	if served == nil {
+		return nil, nil
+	}
+	defer served.Release()
+	return served.Keys.Keys(), nil
+}
