@@ -67,7 +67,7 @@ func (q *query) set(name, value []byte) (err error) {
 	case "video":
 		q.Video = value
 	case "viewer":
-		q.viewer = value
+		q.viewer = bytes.TrimSpace(value)
 	case "region":
 		q.Region = value
 	case "slot":
@@ -76,6 +76,9 @@ func (q *query) set(name, value []byte) (err error) {
 		q.Device, err = keyword[ad.Device](value, ad.DeviceNames[:])
 		q.hasDevice = true
 	case "country":
+		if strings.EqualFold(view(value), "UK") { // else it would escape both GB's targeting and its privacy law
+			value = []byte("GB")
+		}
 		if q.Country, q.hasCountry = ad.ParseCountry(view(value)); !q.hasCountry {
 			return errors.New("is not a two-letter country code, such as US")
 		}

@@ -120,6 +120,21 @@ func TestABadParameterIsNamedAndNotLogged(t *testing.T) {
 	assert.Empty(t, s.logged(ad.Request))
 }
 
+func TestWhoseIDIsKept(t *testing.T) {
+	s := newSite(t)
+	for _, query := range []string{"viewer=v", "viewer=+v+", "viewer=+-1", "viewer=+[IFA]", "viewer=v&lmt=1", "viewer=v&country=uk"} {
+		s.get(film + "&" + query)
+	}
+	s.get(film+"&viewer=v", "Sec-GPC: 1")
+	var hashes []uint64
+	requests := s.logged(ad.Request)
+	for _, record := range requests {
+		hashes = append(hashes, record.Context.Viewer)
+	}
+	require.Equal(t, []uint64{viewerKey.Hash("v"), viewerKey.Hash("v"), 0, 0, 0, 0, 0}, hashes)
+	assert.Equal(t, "GB", requests[5].Context.Country.String())
+}
+
 func TestAnUnknownVideoKeyIsLoggedAsShortText(t *testing.T) {
 	s := newSite(t)
 	for _, key := range []string{"film", "", "new+one", "a%00%0A%FFb", strings.Repeat("é", 200)} {

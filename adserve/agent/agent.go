@@ -61,7 +61,7 @@ func isRobot(lower string) bool {
 		strings.HasSuffix(lower, "spider") ||
 		strings.Contains(lower, "compatible;") && containsAny(lower, "+http", "spider") ||
 		containsAny(lower, "slurp", "scrapy", "ia_archiver", "facebookexternalhit", "meta-external", "bingpreview",
-			"mediapartners-google", "feedfetcher", "googleother", "google-inspectiontool", "headlesschrome", "phantomjs", "lighthouse")
+			"mediapartners-google", "feedfetcher", "googleother", "google-inspectiontool", "headlesschrome", "phantomjs", "chrome-lighthouse")
 }
 
 // device knows the apps and streaming boxes that the parser, made for browsers, does not.

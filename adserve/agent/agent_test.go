@@ -38,6 +38,7 @@ func TestPeopleAreNoRobots(t *testing.T) {
 		ad.UnknownDevice: {
 			"", "okhttp/4.12.0", "Dalvik/2.1.0 (Linux; U; Android 14; Pixel 8 Build/UQ1A)", "Player/3 CFNetwork/1494.0.7 Darwin/23.4.0",
 			"curl/8.5.0", "Go-http-client/1.1", "Java/17.0.2", "Apache-HttpClient/4.5.14 (Java/17)", "node", "python-requests/2.32", "Lavf/60.3.100",
+			"Lighthouse/3 CFNetwork/1494.0.7 Darwin/23.4.0",
 		},
 	} {
 		for _, header := range headers {
@@ -52,7 +53,7 @@ func TestCrawlersAre(t *testing.T) {
 	for _, header := range []string{
 		"Googlebot", "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)", "AdsBot-Google", "Mediapartners-Google",
 		"Mozilla/5.0 (compatible; Baiduspider/2.0)", "Mozilla/5.0 (compatible; Yahoo! Slurp)", "facebookexternalhit/1.1", "Bytespider",
-		"Sogou web spider/4.0", "Mozilla/5.0 (compatible; YandexImages/3.0; +http://yandex.com/bots)",
+		"Chrome-Lighthouse", "Sogou web spider/4.0", "Mozilla/5.0 (compatible; YandexImages/3.0; +http://yandex.com/bots)",
 		"Mozilla/5.0 (X11; Linux x86_64)" + webKit + "HeadlessChrome/131.0.0.0 Safari/537.36",
 	} {
 		assert.True(t, reader.Read([]byte(header)).Robot, header)

@@ -108,10 +108,10 @@ func (s *Signals) hearGPP() {
 }
 
 // underGDPR marks the European Economic Area, with its parts that have codes of
-// their own, and the United Kingdom.
+// their own, and the United Kingdom. EU and EL, for Greece, are the Union's own codes.
 var underGDPR = func() (set [ad.Countries]bool) {
 	for code := range strings.FieldsSeq(`AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK
-		IS LI NO AX GF GP MF MQ RE YT GB`) {
+		IS LI NO AX GF GP MF MQ RE YT GB EU EL`) {
 		country, _ := ad.ParseCountry(code)
 		set[country] = true
 	}
@@ -121,7 +121,7 @@ var underGDPR = func() (set [ad.Countries]bool) {
 // IsID reports whether a value names a viewer, and is not what players send when
 // they have no id: zeros, -1, a word for nothing, or a macro that nobody filled.
 func IsID(value []byte) bool {
-	if len(bytes.TrimLeft(value, "0- ")) == 0 || strings.IndexByte("[{$%", value[0]) >= 0 && !isBracedID(value) {
+	if len(bytes.TrimLeft(value, "0- ")) == 0 || isMacro(value) {
 		return false
 	}
 	for _, word := range [...]string{"-1", "-2", "null", "undefined", "unknown", "none"} {
@@ -130,6 +130,12 @@ func IsID(value []byte) bool {
 		}
 	}
 	return true
+}
+
+func isMacro(value []byte) bool {
+	const fence = "__"
+	return strings.IndexByte("[{<$%", value[0]) >= 0 && !isBracedID(value) ||
+		bytes.HasPrefix(value, []byte(fence)) && bytes.HasSuffix(value, []byte(fence))
 }
 
 // isBracedID reports whether a value is a UUID as Windows writes them, and not zeros.

@@ -54,6 +54,7 @@ func TestSignals(t *testing.T) {
 
 func TestGDPRAppliesInEuropeUnlessWaived(t *testing.T) {
 	assert.False(t, allowed("SE", ""))
+	assert.False(t, allowed("EU", ""))
 	assert.False(t, allowed("GB", "us_privacy=1---"))
 	assert.True(t, allowed("SE", "gdpr=0"))
 	assert.True(t, allowed("SE", "gdpr_consent="+consent(152, 153)))
@@ -62,10 +63,10 @@ func TestGDPRAppliesInEuropeUnlessWaived(t *testing.T) {
 
 func TestPlaceholdersAreNoIDs(t *testing.T) {
 	const zeros, id = "00000000-0000-0000-0000-000000000000", "9049941B-41aa-db55-3cab-be9d03f7b11c"
-	for _, value := range []string{"", "-1", "0", zeros, "{" + zeros + "}", "[IFA]", "%5BIFA%5D", "{{IFA}}", "${IFA}", "%%IFA%%", "undefined", "NULL"} {
+	for _, value := range []string{"", "-1", "0", zeros, "{" + zeros + "}", "[IFA]", "%5BIFA%5D", "{{IFA}}", "${IFA}", "%%IFA%%", "__IFA__", "<IFA>", "undefined", "NULL"} {
 		assert.False(t, IsID([]byte(value)), value)
 	}
-	for _, value := range []string{"1", "-10", "001", id, "{" + id + "}", "nullable"} {
+	for _, value := range []string{"1", "-10", "001", id, "{" + id + "}", "nullable", "__x7Q"} {
 		assert.True(t, IsID([]byte(value)), value)
 	}
 }
