@@ -36,5 +36,14 @@ func (a *app) pushChange(ctx context.Context, progress io.Writer) error {
 	if result.Published {
 		fmt.Fprintf(progress, "pushed revision %d to the ad servers\n", result.Release.Position().Revision)
 	}
-	return nil
+	if result.Release.Number > 0 {
+		return nil
+	}
+	// The first push makes a key, so servers may be running on a snapshot that the store has lost.
+	keys, err := job.Catalog.SigningKeys(ctx)
+	if len(keys) > 0 {
+		fmt.Fprintf(progress, "sprocket: warning: ad servers do not have this change, since %s holds no snapshot: "+
+			"put the store back if it is away, then 'sprocket run push'\n", a.config.Home.Store())
+	}
+	return err
 }
