@@ -173,3 +173,20 @@ func TestDataIsClosedToOtherUsersEvenInAnOpenHome(t *testing.T) {
 		assert.Zero(t, info.Mode().Perm()&0o007, path)
 	}
 }
+
+func TestLostLogsAreNotTakenOutOfTheTablesUnasked(t *testing.T) {
+	for _, lost := range []string{"logs", "logs/journal/000000/0000000002.json"} {
+		h := loadedExample(t)
+		h.importLogs(h.write("late.csv", lateAd))
+		h.backfill()
+		before := h.content(allTables...)
+		require.NoError(t, os.RemoveAll(h.folder().Path(lost)))
+		_, err := h.try(firstDate, lastDate)
+		assert.ErrorContains(t, err, "entry 2 has been counted, but is now missing")
+		assert.Equal(t, before, h.content(allTables...))
+
+		require.NoError(t, os.Remove(h.config.Home.State()))
+		h.backfill()
+		assert.NotEqual(t, before, h.content(allTables...))
+	}
+}

@@ -46,6 +46,7 @@ type env struct {
 	catalog  *catalog.Catalog
 	arrivals *arrivals.Index
 	networks networkCache
+	indexes  indexCache
 }
 
 // Open connects to a home's run state.
@@ -59,7 +60,7 @@ func Open(ctx context.Context, settings config.Config, files store.Store, source
 	if err != nil {
 		return nil, err
 	}
-	e := &env{config: settings, files: files, catalog: source, arrivals: index}
+	e := &env{config: settings, files: files, catalog: source, arrivals: index, indexes: newIndexCache()}
 	p := &Pipeline{env: e}
 	p.Engine, err = scheduler.Open(ctx, scheduler.Config{
 		DAGs:   builtIn,

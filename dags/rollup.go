@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sprocket/formats/facts"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/rollup"
@@ -91,13 +90,9 @@ func (n *networks) owed(shard load.Shard) days {
 }
 
 func (j rollupJob) Plan(ctx context.Context, step scheduler.Step, upstream scheduler.Upstream) (parts []scheduler.Part, err error) {
-	reduced, err := manifestsOf[struct{ Facts facts.Index }](partsOf(upstream[reduceTask]))
-	if err != nil || len(reduced) == 0 {
+	hours, err := j.indexes.of(partsOf(upstream[reduceTask]))
+	if err != nil || len(hours) == 0 {
 		return nil, err
-	}
-	hours := make([]facts.Index, len(reduced))
-	for i, bucket := range reduced {
-		hours[i] = bucket.Facts
 	}
 	networks, err := j.currentNetworks(ctx)
 	if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -90,10 +91,11 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 	request.Progress = progress.show
 	report, err := pipeline.Run(ctx, request)
 	progress.clear()
-	if err := summarize(out, report, time.Since(progress.started), err); err != nil {
+	if err = summarize(out, report, time.Since(progress.started), err); ctx.Err() != nil {
 		return err
 	}
-	return pipeline.CollectGarbage(ctx, time.Now())
+	// After a failure too, so that a disk full of garbage frees itself.
+	return errors.Join(err, pipeline.CollectGarbage(ctx, time.Now()))
 }
 
 func (o backfillOptions) targets(ctx context.Context, pipeline *dags.Pipeline) ([]scheduler.Step, error) {

@@ -37,7 +37,7 @@ func (a *app) publishNames(ctx context.Context) error {
 		return err
 	}
 	if restates {
-		fmt.Fprintln(os.Stderr, "A network's settings have changed: the next 'sprocket backfill' restates its history.")
+		fmt.Fprintln(os.Stderr, "A network's settings have changed: the next backfill, or the scheduler, restates its history and shows any new names.")
 		return nil
 	}
 	report, err := pipeline.Run(ctx, scheduler.Request{Targets: targets})

@@ -1,6 +1,6 @@
 // Package arrivals indexes the journal of logs by request hour, so that
 // planning an hour costs that hour and not all history. The index is kept with
-// the run state, and is rebuilt from the journal if either is lost.
+// the run state, and is rebuilt from the journal if that is lost.
 package arrivals
 
 import (
@@ -84,11 +84,9 @@ func (x *Index) advance(ctx context.Context) (done bool, err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
 		}
-		if last.ID != from.id { // another journal, as after a restore
-			return false, x.move(ctx, from, cursor{}, func(tx *sql.Tx) error {
-				_, err := tx.ExecContext(ctx, `DELETE FROM log_segments`)
-				return err
-			})
+		if last.ID != from.id { // going on would take billed records out of the tables
+			return false, fmt.Errorf("entry %d has been counted, but is now missing or another: "+
+				"restore the store's logs folder or, to go on without what is lost, delete the run state", from.number)
 		}
 	}
 
@@ -105,22 +103,22 @@ func (x *Index) advance(ctx context.Context) (done bool, err error) {
 	if len(arrivals) == 0 {
 		return true, nil
 	}
-	last := arrivals[len(arrivals)-1]
-	return false, x.move(ctx, from, cursor{last.Number, last.ID}, func(tx *sql.Tx) error { return insert(ctx, tx, arrivals) })
+	return false, x.add(ctx, from, arrivals)
 }
 
-// move changes the index and its cursor together, if the cursor is still at from.
-func (x *Index) move(ctx context.Context, from, to cursor, change func(*sql.Tx) error) error {
+// add indexes arrivals and moves the cursor past them, if it is still at from.
+func (x *Index) add(ctx context.Context, from cursor, arrivals []journal.Arrival) error {
+	last := arrivals[len(arrivals)-1]
 	return x.db.Write(ctx, func(tx *sql.Tx) error {
 		result, err := tx.ExecContext(ctx, `UPDATE log_cursor SET arrival = ?, arrival_id = ? WHERE arrival = ? AND arrival_id = ?`,
-			to.number, to.id, from.number, from.id)
+			last.Number, last.ID, from.number, from.id)
 		if err != nil {
 			return err
 		}
 		if moved, err := result.RowsAffected(); err != nil || moved == 0 {
 			return err
 		}
-		return change(tx)
+		return insert(ctx, tx, arrivals)
 	})
 }
 
