@@ -26,7 +26,7 @@ func TestLiveWorkGoesFirstAndBacklogAdvances(t *testing.T) {
 			}
 			s := newSite(t, newHome(t), map[string]string{
 				"live": live,
-				"old":  "schedule: '20 * * * *'\nstart: 2026-05-02\ntasks: {t: {job: held" + limit.pool + "}}",
+				"old":  "schedule: '20 * * * *'\nstart: 2026-05-02\nconcurrency: 200\ntasks: {t: {job: held" + limit.pool + "}}",
 			})
 			started, release := make(chan scheduler.Step), make(chan struct{})
 			s.config.Workers, s.config.Jobs["held"] = limit.workers, job{planned("a"), func(ctx context.Context, a scheduler.Attempt) (scheduler.Output, error) {

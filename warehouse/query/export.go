@@ -34,11 +34,12 @@ func (s *Session) Export(ctx context.Context, query string, values map[string]an
 	if _, err := s.db.ExecContext(ctx, "CREATE TEMP TABLE exported AS\n"+query, args...); err != nil {
 		return nil, err
 	}
+	// The rows' hashes are cut down and made signed, as DuckDB would add them as doubles.
 	var columns, sum string
 	e := &Export{session: s}
 	err = s.db.QueryRowContext(ctx, `
 		SELECT (SELECT list([column_name, column_type])::VARCHAR FROM (DESCRIBE exported)), count(*),
-			coalesce(sum(md5_number(to_json([UNPACK(COLUMNS(*)::VARCHAR)])::VARCHAR) >> 48), 0)::VARCHAR
+			coalesce(sum((md5_number(to_json([UNPACK(COLUMNS(*)::VARCHAR)])::VARCHAR) >> 48)::HUGEINT), 0)::VARCHAR
 		FROM exported`).Scan(&columns, &e.Rows, &sum)
 	e.Digest = fmt.Sprintf("%x", xxh3.HashString128(columns+sum).Bytes())
 	return e, err

@@ -49,6 +49,8 @@ func TestExportDigestIsOfContent(t *testing.T) {
 	}
 	base := digest(`('a', 'b'), ('c', NULL)) t(x, y)`)
 	assert.Equal(t, base, digest(`('c', NULL), ('a', 'b')) t(x, y)`))
+	const shuffled = `(1)) one, range(10000) ORDER BY random()`
+	assert.Equal(t, digest(shuffled), digest(shuffled+" DESC"))
 	for _, other := range []string{
 		`('a', 'b'), ('c', 'NULL')) t(x, y)`, `('a', NULL), ('c', 'b')) t(x, y)`, `('a', 'b'), ('c', NULL)) t(x, z)`,
 		`('a', 'b'), ('c', NULL), ('d', ''), ('d', '')) t(x, y)`,

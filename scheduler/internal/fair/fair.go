@@ -1,6 +1,8 @@
 // Package fair decides who gets the next free slot, of a worker or of a pool.
 package fair
 
+import "cmp"
+
 // Patience is how many slots in a row live work may take while backlog waits.
 const Patience = 3
 
@@ -15,7 +17,7 @@ type Place struct {
 
 // Next returns the index of the place to be served, given at least one, in order
 // of arrival. Live work goes before backlog until its [Patience] runs out. Within
-// each, higher priorities go first.
+// each, higher priorities go first, and then whoever has been passed.
 func Next(queue []*Place) int {
 	live, backlog := -1, -1
 	for i, place := range queue {
@@ -23,7 +25,7 @@ func Next(queue []*Place) int {
 		if place.Backlog {
 			first = &backlog
 		}
-		if *first < 0 || place.Priority > queue[*first].Priority {
+		if *first < 0 || cmp.Or(place.Priority-queue[*first].Priority, place.Passed-queue[*first].Passed) > 0 {
 			*first = i
 		}
 	}
