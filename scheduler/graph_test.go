@@ -105,7 +105,7 @@ func TestBadRequests(t *testing.T) {
 		_, err := engine.Run(t.Context(), scheduler.Request{Targets: []scheduler.Step{target}})
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := engine.Intervals("weekly", june(1, 0), june(1, 0))
+	_, err := engine.Intervals(t.Context(), "weekly", june(1, 0), june(1, 0))
 	assert.ErrorContains(t, err, `no DAG named "weekly"`)
 }
 

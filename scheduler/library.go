@@ -66,7 +66,7 @@ func (e *Engine) checkAll(dags []*dag.DAG, reserved map[string]bool, faults dag.
 	}
 	l := &library{byID: map[dag.ID]*task{}, dags: map[string]*boundDAG{}, faults: faults}
 	for _, definition := range dag.Order(dags, faults) {
-		l.add(definition, e.jobOf(definition))
+		l.add(e, definition)
 	}
 	for _, t := range slices.Backward(l.tasks) {
 		if t.shared = t.shared || t.publisher != nil; t.shared {
@@ -96,8 +96,9 @@ func (e *Engine) jobOf(t *dag.Task) Job {
 	return script{e, t}
 }
 
-func (l *library) add(definition *dag.Task, job Job) {
-	t := &task{Task: definition, job: job}
+func (l *library) add(e *Engine, definition *dag.Task) {
+	job := e.jobOf(definition)
+	t := &task{Task: definition, engine: e, job: job}
 	t.calendar, _ = job.(Calendar)
 	t.publisher, _ = job.(Publisher)
 	t.source, _ = job.(Source)

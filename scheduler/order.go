@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,33 +31,6 @@ type Order struct {
 	// Progress and Log are as in [Request]. Of many runs, progress counts runs.
 	Progress func(Progress)
 	Log      io.Writer
-}
-
-// Intervals returns a DAG's intervals that have ended and that start from one date
-// to another, inclusive, in its zone. Only the dates of from and to matter.
-func (e *Engine) Intervals(name string, from, to time.Time) ([]Interval, error) {
-	d, err := e.library.Load().dag(name)
-	if err != nil {
-		return nil, err
-	}
-	window := Interval{d.FirstFiring(from), d.FirstFiring(to.AddDate(0, 0, 1))}
-	if latest := d.Schedule.Latest(e.now()); latest.Before(window.End) {
-		window.End = latest
-	}
-	if !window.Start.Before(window.End) {
-		return nil, nil
-	}
-	return scheduled(d.DAG, window)
-}
-
-// Latest returns the last interval of a DAG that has ended.
-func (e *Engine) Latest(name string) (Interval, error) {
-	d, err := e.library.Load().dag(name)
-	if err != nil {
-		return Interval{}, err
-	}
-	end := d.Schedule.Latest(e.now())
-	return Interval{d.Schedule.Latest(end.Add(-time.Second)), end}, nil
 }
 
 // request returns the request for some of an order's runs.

@@ -69,7 +69,7 @@ func june(day, hour int) time.Time { return time.Date(2026, 6, day, hour, 0, 0, 
 
 func request(t testing.TB, engine *scheduler.Engine, name string, from, to time.Time) scheduler.Request {
 	t.Helper()
-	intervals, err := engine.Intervals(name, from, to)
+	intervals, err := engine.Intervals(t.Context(), name, from, to)
 	require.NoError(t, err)
 	targets, err := engine.Targets(t.Context(), name, intervals)
 	require.NoError(t, err)

@@ -21,6 +21,7 @@ var simulatedDAGs = map[string]string{
 	"shifts": `
 schedule: "30 2,14 * * *"
 timezone: America/New_York
+start: 2026-05-29
 tasks:
   a: {job: work, pool: one, ` + tireless + `}
   b: {job: work, needs: a}`, // whose failures wait for a person
@@ -121,7 +122,7 @@ func TestAYearOfFaults(t *testing.T) {
 		assert.True(t, 1 <= commits && commits <= logs, "%v: %d exports of %d logs", date, commits, logs)
 	}
 	s.takeRan()
-	everything, err := s.engine.Intervals("daily", start, end)
+	everything, err := s.engine.Intervals(s.Context(), "daily", start, end)
 	require.NoError(t, err)
 	s.order(t.Context(), scheduler.Order{DAG: "daily", Reason: scheduler.Backfill, Intervals: everything})
 	assert.Empty(t, s.takeRan(), "every export is of the latest logs")

@@ -24,6 +24,10 @@ func (i Interval) Overlaps(other Interval) bool {
 	return i.Start.Before(other.End) && other.Start.Before(i.End)
 }
 
+func (i Interval) contains(other Interval) bool {
+	return !other.Start.Before(i.Start) && !other.End.After(i.End)
+}
+
 // String writes the interval as ISO 8601 does, to the minute.
 func (i Interval) String() string {
 	if i.isAlways() {

@@ -11,6 +11,7 @@ import (
 // task is a task's definition, bound to its job and to the tasks that it needs.
 type task struct {
 	*dag.Task
+	engine    *Engine
 	job       Job
 	calendar  Calendar  // the job, if it is one
 	publisher Publisher // likewise
@@ -65,19 +66,7 @@ func (t *task) intervals(ctx context.Context, window Interval) ([]Interval, erro
 	case window.isAlways():
 		return nil, fmt.Errorf("%v has a schedule, so it cannot be needed for all time", t.ID())
 	}
-	return scheduled(t.DAG, window)
-}
-
-// scheduled returns the intervals of a DAG's schedule that overlap a window.
-func scheduled(d *dag.DAG, window Interval) (intervals []Interval, _ error) {
-	for start := d.Schedule.Latest(window.Start); start.Before(window.End); {
-		if len(intervals) == maxSteps {
-			return nil, errTooManySteps
-		}
-		end := d.Schedule.Next(start)
-		intervals, start = append(intervals, Interval{start, end}), end
-	}
-	return intervals, nil
+	return t.engine.intervals(ctx, t.DAG, window)
 }
 
 // owed returns the intervals that must join any run that includes the task.

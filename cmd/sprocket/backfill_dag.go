@@ -21,7 +21,7 @@ func (a *app) backfillDAG(ctx context.Context, out io.Writer, pipeline *dags.Pip
 		return err
 	}
 	order := scheduler.Order{DAG: d.Name, Reason: scheduler.Backfill, Force: options.force, Concurrency: options.concurrency}
-	if order.Intervals, err = pipeline.Intervals(d.Name, options.from.Time, cmp.Or(options.to.Time, time.Now().In(d.Zone))); err != nil {
+	if order.Intervals, err = pipeline.Intervals(ctx, d.Name, options.from.Time, cmp.Or(options.to.Time, time.Now().In(d.Zone))); err != nil {
 		return err
 	}
 	if len(order.Intervals) == 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,12 @@ func runCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return runOne(cmd, pipeline, latest, scheduler.Order{DAG: args[0], Reason: scheduler.Manual, Force: *force})
+		// That time may have been run under an earlier schedule.
+		run, err := pipeline.RunAt(cmd.Context(), args[0], latest.End.Add(-time.Second))
+		if err != nil {
+			return err
+		}
+		return runOne(cmd, pipeline, run.Interval, scheduler.Order{DAG: args[0], Reason: scheduler.Manual, Force: *force})
 	})
 	return cmd
 }

@@ -92,7 +92,7 @@ func findRun(ctx context.Context, pipeline *dags.Pipeline, name, when string) (n
 	}
 	if isDate {
 		date, _, _ := parseMoment(when, time.UTC) // the zone may have no midnight that day
-		switch intervals, err := pipeline.Intervals(name, date, date); {
+		switch intervals, err := pipeline.Intervals(ctx, name, date, date); {
 		case err != nil:
 			return none, err
 		case len(intervals) == 0:

@@ -8,6 +8,7 @@ package cron
 
 import (
 	"math"
+	"math/bits"
 	"sort"
 	"time"
 
@@ -28,6 +29,11 @@ const day = 24 * 60 * 60
 
 // String returns the schedule as it was written.
 func (s *Schedule) String() string { return s.spec }
+
+// AtMostDaily reports whether the schedule names just one time of day.
+func (s *Schedule) AtMostDaily() bool {
+	return bits.OnesCount64(s.wall.Hour) == 1 && bits.OnesCount64(s.wall.Minute) == 1
+}
 
 // Next returns the first firing after t, in UTC.
 func (s *Schedule) Next(t time.Time) time.Time {

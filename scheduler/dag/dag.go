@@ -28,13 +28,17 @@ type DAG struct {
 	Tasks []*Task // in the order of the file
 }
 
+// DateOf returns the date that a time has in its own zone, as midnight UTC.
+func DateOf(t time.Time) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)
+}
+
 // FirstFiring returns the first firing on or after a date in the DAG's zone.
 func (d *DAG) FirstFiring(date time.Time) time.Time {
-	dateOf := func(t time.Time) time.Time { return time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC) }
-	date = dateOf(date)
+	date = DateOf(date)
 	// Start early and walk: the zone may have no midnight that day, or two.
 	firing := d.Schedule.Next(date.AddDate(0, 0, -1))
-	for dateOf(firing.In(d.Zone)).Before(date) {
+	for DateOf(firing.In(d.Zone)).Before(date) {
 		firing = d.Schedule.Next(firing)
 	}
 	return firing
@@ -95,6 +99,12 @@ const (
 
 // ID returns the name by which other DAGs know the task.
 func (t *Task) ID() ID { return ID{t.DAG.Name, t.Name} }
+
+// sharesOutput reports whether two runs of the task may write the same file.
+func (t *Task) sharesOutput() bool {
+	own := strings.Contains(t.Output, "{start}") || strings.Contains(t.Output, "{date}") && t.DAG.Schedule.AtMostDaily()
+	return t.Kind == SQL && !own
+}
 
 // ID identifies a task among all DAGs.
 type ID struct{ DAG, Task string }

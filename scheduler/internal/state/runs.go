@@ -87,10 +87,23 @@ func (tx *Tx) EditRun(key agenda.Key, edit func(*agenda.Run)) {
 
 // EditRuns edits a DAG's runs that overlap a time.
 func (tx *Tx) EditRuns(key agenda.Key, edit func(*agenda.Run)) {
-	for _, run := range tx.runs(` WHERE dag = ? AND interval_start < ? AND interval_end > ?
-		AND interval_start > ? - (SELECT longest FROM dag_cursors WHERE dag = ?)`, key.DAG, key.End, key.Start, key.Start, key.DAG) {
+	where, args := whereOverlapping(key)
+	for _, run := range tx.runs(where, args...) {
 		tx.edit(run, edit)
 	}
+}
+
+func whereOverlapping(key agenda.Key) (where string, args []any) {
+	const clause = ` WHERE dag = ? AND interval_start < ? AND interval_end > ?
+		AND interval_start > ? - (SELECT longest FROM dag_cursors WHERE dag = ?)`
+	return clause, []any{key.DAG, key.End, key.Start, key.Start, key.DAG}
+}
+
+// Overlapping returns the keys of a DAG's runs that overlap a time.
+func (s *State) Overlapping(ctx context.Context, key agenda.Key) ([]agenda.Key, error) {
+	where, args := whereOverlapping(key)
+	return collect(ctx, s.reads, func(k *agenda.Key) []any { return []any{&k.DAG, &k.Start, &k.End} },
+		`SELECT dag, interval_start, interval_end FROM dag_runs`+where, args...)
 }
 
 // EditQueued edits every run that is queued.
