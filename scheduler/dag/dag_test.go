@@ -1,6 +1,7 @@
 package dag_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,7 @@ func TestParse(t *testing.T) {
 		"padded":  strings.ReplaceAll(daily, "\n", " \t\n"),
 		"tabbed":  strings.ReplaceAll(daily, ": ", ":\t"),
 		"marked":  "---\n" + daily,
+		"version": "%YAML 1.2\n---\n" + daily + "...\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, err := dag.Parse("dags/daily.yaml", []byte(text))
@@ -75,6 +77,18 @@ func TestFaultsHaveLines(t *testing.T) {
 		{"job: mail", "shell: [ -f a ]", "daily.yaml:8: expected some text: put the value in quotes"},
 		{"job: mail", "shell: echo caf\xe9", "daily.yaml:8: this is not UTF-8"},
 		{"needs: extract", "needs: [a-b, a_b]", "daily.yaml:9: two needs of send would both be SPROCKET_OUTPUT_A_B"},
+		{"needs: extract", "needs: a, b", `daily.yaml:9: "a, b" is not the name of a task: write several as [a, b]`},
+		{"job: mail", "shell: ! grep a b", "daily.yaml:8: expected some text: put the value in quotes"},
+		{"job: mail", `shell: "$HOME/send" now`, "put the value in quotes"},
+		{"job: mail", "sql: SELECT {date} AS day\n    output: a.csv", "daily.yaml:8: in a query, write '{date}' in single quotes"},
+		{"job: mail", "sql: FROM ledger -- ours\n      WHERE network_id = 1\n    output: a.csv", "daily.yaml:8: YAML joins these lines"},
+		{"job: mail", "sql: >\n      FROM ledger -- ours\n      WHERE network_id = 1\n    output: a.csv", "YAML joins these lines"},
+		{"job: mail", "sql: FROM ledger\n    output: a/{{ ds }}.csv", "daily.yaml:9: {{ ds }} is not expanded in a path"},
+		{"job: mail", "sql: FROM ledger\n    output: a/${date}.csv", "daily.yaml:9: ${date} is not expanded"},
+		{"job: mail", "sql: FROM ledger\n    output: ~/a.csv", "daily.yaml:9: ~/ is not expanded"},
+		{"job: mail", "wait_for: $HOME/{date}", "daily.yaml:8: $HOME is not expanded"},
+		{"job: mail", "wait_for: in/*.csv", "daily.yaml:8: * is not expanded"},
+		{"  send:", "  a: {sql: FROM a, output: x.csv}\n  b: {sql: FROM b, output: ./x.csv}\n  send:", "daily.yaml:8: a and b both write ./x.csv"},
 		{"retries: 2", "restate: true", "daily.yaml:10: only a shell task has restate"},
 		{"retries: 2", "retries: -1", `daily.yaml:10: "-1" is not a number`},
 		{"10m", "10", `daily.yaml:11: "10" is not a duration`},
@@ -89,6 +103,37 @@ func TestFaultsHaveLines(t *testing.T) {
 			_, err := dag.Parse("daily.yaml", []byte(text))
 			assert.ErrorContains(t, err, c.want)
 		}
+	}
+}
+
+func TestSoundQueriesPass(t *testing.T) {
+	for _, query := range []string{
+		"|\n      SELECT 'for {date} -- all' AS \"{date}\", -- it's {date}\n        $$ {start} $$ /* {date}\n      -- */, {date: 1}",
+		">\n      SELECT DATE '{date}'\n      FROM ledger -- all of it",
+	} {
+		text := strings.Replace(daily, "job: mail", "sql: "+query+"\n    output: a/{date}/{start}.csv", 1)
+		_, err := dag.Parse("daily.yaml", []byte(text))
+		assert.NoError(t, err)
+	}
+}
+
+func TestRunsThatShareAFileGoOneAtATime(t *testing.T) {
+	for _, c := range []struct {
+		schedule, output, settings string
+		want                       int
+	}{
+		{"@daily", "{date}.csv", "", 16},
+		{"0 6 * * 1", "{date}.csv", "", 16},
+		{"@hourly", "{start}.csv", "", 16},
+		{"@hourly", "{date}.csv", "", 1},
+		{"0,30 6 * * *", "{date}.csv", "", 1},
+		{"@daily", "latest.csv", "", 1},
+		{"@daily", "latest.csv", "concurrency: 4", 4},
+	} {
+		text := fmt.Sprintf("schedule: %q\ntasks: {t: {sql: FROM ledger, output: %q}}\n%s", c.schedule, c.output, c.settings)
+		d, err := dag.Parse("d.yaml", []byte(text))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, d.Concurrency, text)
 	}
 }
 

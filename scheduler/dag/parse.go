@@ -35,7 +35,7 @@ const nameRule = "up to 100 letters, digits, _ and -"
 func Parse(file string, text []byte) (*DAG, error) {
 	r := reader{file: file, anchors: map[string]ast.Node{}}
 	name := nameOf(file)
-	d := &DAG{Name: name, File: file, Zone: time.UTC, Catchup: CatchupAll, Concurrency: defaultConcurrency}
+	d := &DAG{Name: name, File: file, Zone: time.UTC, Catchup: CatchupAll}
 	if !namePattern.MatchString(name) {
 		r.faultf(nil, "%q cannot name a DAG: use %s", name, nameRule)
 	}
@@ -44,6 +44,11 @@ func Parse(file string, text []byte) (*DAG, error) {
 	}
 	if err := errors.Join(r.faults...); err != nil {
 		return nil, err
+	}
+	if d.Concurrency == 0 {
+		if d.Concurrency = defaultConcurrency; slices.ContainsFunc(d.Tasks, (*Task).sharesOutput) {
+			d.Concurrency = 1 // or a task could be given another run's rows
+		}
 	}
 	return d, nil
 }
@@ -90,6 +95,7 @@ func (r *reader) dag(d *DAG, root ast.Node) {
 	if len(d.Tasks) == 0 {
 		r.faultf(tasks, "the DAG has no tasks")
 	}
+	r.checkOutputs(d)
 }
 
 func (r *reader) task(d *DAG, definition *ast.MappingValueNode) *Task {
@@ -107,8 +113,16 @@ func (r *reader) task(d *DAG, definition *ast.MappingValueNode) *Task {
 			}
 			task.Kind = Kind(key)
 			task.Body, _ = scalar(r, value, "some text", parseText)
+			switch task.Kind {
+			case SQL:
+				r.checkQuery(value, task.Body)
+			case WaitFor:
+				r.checkPath(value, task.Body)
+			default:
+			}
 		case "output":
 			task.Output, _ = scalar(r, value, "a file that ends in .csv or .parquet", parseOutput)
+			r.checkPath(value, task.Output)
 		case "restate":
 			task.Restate, _ = scalar(r, value, "true or false", parseBool)
 		case "needs":
@@ -151,6 +165,10 @@ func (r *reader) needs(task *Task, node ast.Node) {
 	for _, item := range items {
 		name, ok := scalar(r, item, "the name of a task", parseText)
 		if !ok {
+			continue
+		}
+		if strings.Contains(name, ",") {
+			r.faultf(item, "%q is not the name of a task: write several as [a, b]", name)
 			continue
 		}
 		need := Need{Name: name, On: ID{task.DAG.Name, name}, Place: r.place(item)}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,12 +47,24 @@ func (r *reader) document(text []byte) ast.Node {
 		r.faults = append(r.faults, Place{r.file, line}.Errorf("%s%s", syntax.GetMessage(), r.advise(line)))
 	case err != nil:
 		r.faultf(nil, "%w", err)
-	case len(parsed.Docs) == 0 || parsed.Docs[0].Body == nil:
-		r.faultf(nil, "the file is empty: a DAG has a schedule and tasks")
-	case len(parsed.Docs) > 1 && parsed.Docs[1].Body != nil:
-		r.faultf(parsed.Docs[1].Body, "a file holds one DAG")
 	default:
-		return parsed.Docs[0].Body
+		return r.only(parsed.Docs)
+	}
+	return nil
+}
+
+// only returns the body of the one document that has any.
+func (r *reader) only(documents []*ast.DocumentNode) ast.Node {
+	documents = slices.DeleteFunc(documents, func(d *ast.DocumentNode) bool {
+		return d.Body == nil || d.Body.Type() == ast.DirectiveType
+	})
+	switch len(documents) {
+	case 0:
+		r.faultf(nil, "the file is empty: a DAG has a schedule and tasks")
+	case 1:
+		return documents[0].Body
+	default:
+		r.faultf(documents[1].Body, "a file holds one DAG")
 	}
 	return nil
 }
@@ -64,8 +77,8 @@ var slips = []struct {
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`\x{a0}`), "replace the no-break spaces in this line with plain ones"},
 	{regexp.MustCompile("^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`^\s*\w+:\s+([*@%]|\{\w+\}|\[ )`), "put the value in quotes"},
-	{regexp.MustCompile(`^\s*(shell|sql|on_failure):\s+\S.*:\s`), "put the value in quotes, or on its own lines after a |"},
+	{regexp.MustCompile(`^\s*\w+:\s+([*@%!]|\{\w+\}|\[ )`), "put the value in quotes"},
+	{regexp.MustCompile(`^\s*(shell|sql|on_failure):\s+(\S.*:\s|"[^"]*"\s*[^\s#])`), "put the value in quotes, or on its own lines after a |"},
 }
 
 // advise explains a fault of syntax in a line, if it can.
@@ -83,6 +96,8 @@ func (r *reader) mapping(node ast.Node) []*ast.MappingValueNode {
 	case *ast.MappingNode:
 		return resolved.Values
 	case *ast.NullNode:
+	case *ast.SequenceNode:
+		r.faultf(node, "expected keys and values, not a list: write NAME: in place of a dash")
 	default:
 		r.faultf(node, "expected keys and values")
 	}
