@@ -59,6 +59,9 @@ func (s script) Plan(_ context.Context, step Step, upstream Upstream) ([]Part, e
 	return []Part{{Input: input, Fingerprint: newResult(step, digests, nil).Digest}}, err
 }
 
+// maxVariable is Linux's limit on one entry of an environment.
+const maxVariable = 128 << 10
+
 func (s script) Run(ctx context.Context, attempt Attempt) (Output, error) {
 	t, interval := s.task, attempt.Step.Interval
 	switch t.Kind {
@@ -72,6 +75,11 @@ func (s script) Run(ctx context.Context, attempt Attempt) (Output, error) {
 	var variables []string
 	if err := json.Unmarshal(attempt.Part.Input, &variables); err != nil {
 		return Output{}, err
+	}
+	for _, variable := range variables {
+		if name, _, _ := strings.Cut(variable, "="); len(variable) >= maxVariable {
+			return Output{}, fmt.Errorf("%s would be over 128 KiB, too long for a variable: have that task end on a shorter line, and rerun it", name)
+		}
 	}
 	value, err := s.engine.command(ctx, t.DAG, t.Body, attempt, variables...)
 	// What a command did cannot be seen, so each run of it is news.

@@ -42,6 +42,15 @@ tasks:
 	assert.Equal(t, []string{"2026-06-01T00:00:00+05:30 2026-06-02T00:00:00+05:30 2026-06-01 mine", "it's $(here)", s.path("d.yaml")}, s.takeNotes())
 }
 
+func TestOutputsTooLongForAVariable(t *testing.T) {
+	s := withTasks(t, "tasks: {t: {shell: echo, needs: often.t}}")
+	s.write("often.yaml", "schedule: '*/30 * * * *'\ntasks: {t: {shell: seq -s x 1000}}")
+	s.restart()
+	report := s.order(t.Context(), manual, june(1, 0))
+	require.Len(t, report.Failures, 1)
+	assert.ErrorContains(t, report.Failures[0], "SPROCKET_OUTPUT_OFTEN_T would be over 128 KiB")
+}
+
 func TestRetriesSurviveARestart(t *testing.T) {
 	s := withTasks(t, `
 on_failure: echo "$SPROCKET_TASK $SPROCKET_ERROR" >> ran
