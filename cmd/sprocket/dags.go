@@ -123,11 +123,30 @@ func parseMoment(text string, zone *time.Location) (_ time.Time, isDate bool, _ 
 	for _, layout := range []string{
 		time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04",
 	} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), zone); err == nil {
-			return t, layout == time.DateOnly, nil
+		t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
+		if err != nil {
+			continue
 		}
+		if !strings.Contains(layout, "Z") {
+			t = whenClockShows(t, zone)
+		}
+		return t, layout == time.DateOnly, nil
 	}
 	return time.Time{}, false, misusef("%q is not a date or a time, such as 2026-06-01 or 2026-06-01T06:00:00Z", text)
+}
+
+// whenClockShows returns when a zone's clock reaches a reading, given as UTC. If
+// the clock skips it, that is the end of the gap, as it is for a schedule.
+func whenClockShows(reading time.Time, zone *time.Location) time.Time {
+	t := time.Date(reading.Year(), reading.Month(), reading.Day(), reading.Hour(), reading.Minute(), reading.Second(), 0, zone)
+	_, offset := t.Zone()
+	switch start, end := t.ZoneBounds(); cmp.Compare(t.Unix()+int64(offset), reading.Unix()) {
+	case -1:
+		return end
+	case +1:
+		return start
+	}
+	return t
 }
 
 func pauseCommand(app *app, verb, summary string, paused bool) *cobra.Command {
