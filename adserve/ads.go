@@ -68,8 +68,10 @@ func (h *handler) completeRequest(x *exchange) (robot bool) {
 	if agent.Robot || x.caller.speculative {
 		q.MaxAds = 0
 	}
+	x.located = q.Country
 	if h.places != nil {
 		place := h.places.Find(x.caller.address)
+		x.located = place.Country
 		if !q.hasCountry {
 			q.Country = place.Country
 		}
@@ -115,7 +117,8 @@ func (x *exchange) viewerHash() uint64 {
 	for _, value := range x.caller.optOuts {
 		q.privacy.Flag(value)
 	}
-	if !privacy.IsID(q.viewer) || !q.privacy.Allow(q.Country) {
+	// A tag may name one country for all its viewers, so the address has its say too.
+	if !privacy.IsID(q.viewer) || !q.privacy.Allow(q.Country) || x.located != q.Country && !q.privacy.Allow(x.located) {
 		return 0
 	}
 	return x.snapshot.ViewerKey.HashBytes(q.viewer)

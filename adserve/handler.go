@@ -14,6 +14,7 @@ import (
 	"example.com/sprocket/adserve/decision"
 	"example.com/sprocket/adserve/geo"
 	"example.com/sprocket/adserve/spool"
+	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/formats/token"
@@ -43,6 +44,7 @@ type exchange struct {
 	snapshot *snapshot.Snapshot
 	now      adlog.Millis
 	caller   caller
+	located  ad.Country // by the caller's address, where that can be told
 
 	query    query
 	decision decision.Response

@@ -37,7 +37,7 @@ func (pushJob) Plan(context.Context, scheduler.Step, scheduler.Upstream) ([]sche
 }
 
 func (j pushJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
-	result, err := j.push(ctx)
+	result, err := j.push(ctx, attempt.Forced)
 	if err != nil {
 		return scheduler.Output{}, err
 	}
@@ -49,9 +49,9 @@ func (j pushJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.
 	return scheduler.Output{}, nil
 }
 
-func (j pushJob) push(ctx context.Context) (_ push.Result, err error) {
+func (j pushJob) push(ctx context.Context, forced bool) (_ push.Result, err error) {
 	job := j.pusher()
-	if !j.full {
+	if job.StartOver = forced; !j.full {
 		return job.Quick(ctx)
 	}
 	if dsn := j.config.Catalog.Replica; dsn != "" {

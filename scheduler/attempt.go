@@ -28,7 +28,7 @@ func (r *run) attempt(w *work, part *plannedPart) {
 	r.request.run.noteWork(t)
 	entry := w.diary.begin(w.node.step, part.Name, part.reason, r.now())
 	output, err := r.execute(ctx, t, Attempt{
-		Step: w.node.step, Part: part.Part, ID: entry.ID, Reason: part.reason,
+		Step: w.node.step, Part: part.Part, ID: entry.ID, Reason: part.reason, Forced: r.request.options(w.node).force,
 		RunReason: r.request.run.why(), Log: io.MultiWriter(entry, heedless{r.request.Log}),
 	})
 	if err == nil {

@@ -85,6 +85,8 @@ type Attempt struct {
 	Reason string
 	// RunReason says why its request was made.
 	RunReason Reason
+	// Forced says that a person insisted on the run.
+	Forced bool
 	// Log takes what the attempt has to say.
 	Log io.Writer `json:"-"`
 }

@@ -46,7 +46,7 @@ func keysListCommand(app *app) *cobra.Command {
 func keysRotateCommand(app *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "rotate",
-		Short: "Add a key, which verifies at once and signs after an hour",
+		Short: "Add a key, which verifies at once and signs after a day",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := app.openHome(); err != nil {

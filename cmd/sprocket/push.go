@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/jobs/push"
 )
 
@@ -23,6 +24,23 @@ func (a *app) push(ctx context.Context) error {
 	return err
 }
 
+// pushFirst pushes a home that has never been pushed. Any later trouble is the
+// scheduler's to report or mend, while the server has its last good snapshot.
+func (a *app) pushFirst(ctx context.Context, progress io.Writer) error {
+	if live, err := snapshot.Live(ctx, a.store()); err == nil && live.Number == 0 {
+		job, err := a.pushJob(ctx)
+		if err != nil {
+			return err
+		}
+		if pushed, err := job.Catalog.Pushed(ctx); err != nil || pushed {
+			return err
+		}
+		fmt.Fprintln(progress, "Pushing the catalog for the first time.")
+		return a.push(ctx)
+	}
+	return nil
+}
+
 // pushChange sends a change of the catalog to the ad servers, if the home has ever been pushed.
 func (a *app) pushChange(ctx context.Context, progress io.Writer) error {
 	job, err := a.pushJob(ctx)
@@ -36,14 +54,5 @@ func (a *app) pushChange(ctx context.Context, progress io.Writer) error {
 	if result.Published {
 		fmt.Fprintf(progress, "pushed revision %d to the ad servers\n", result.Release.Position().Revision)
 	}
-	if result.Release.Number > 0 {
-		return nil
-	}
-	// The first push makes a key, so servers may be running on a snapshot that the store has lost.
-	keys, err := job.Catalog.SigningKeys(ctx)
-	if len(keys) > 0 {
-		fmt.Fprintf(progress, "sprocket: warning: ad servers do not have this change, since %s holds no snapshot: "+
-			"put the store back if it is away, then 'sprocket run push'\n", a.config.Home.Store())
-	}
-	return err
+	return nil
 }

@@ -198,6 +198,18 @@ func TestGeoComesFromTheAddressThatAProxyGives(t *testing.T) {
 	}
 }
 
+func TestATagsCountryDoesNotTakeAViewerOutOfGDPR(t *testing.T) {
+	p, geo := geoPublisher(t)
+	p.configure(geo + "  proxies: [127.0.0.1]")
+	server := p.serve()
+	for address, device := range map[string]string{inSweden: "phone", inJapan: "tv"} {
+		p.oneAd(server.url+adTag+"&viewer=v&country=US&device="+device, "X-Forwarded-For", address)
+	}
+	server.stop()
+	p.backfill()
+	assert.Equal(t, []string{"phone,0", "tv,1"}, p.selects("SELECT device, count(viewer_hash) FROM ad_requests GROUP BY ALL ORDER BY ALL"))
+}
+
 func TestTheTLSRecipe(t *testing.T) {
 	p, geo := geoPublisher(t)
 	p.configure(geo + "  proxies: [127.0.0.1]")

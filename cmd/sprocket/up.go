@@ -9,7 +9,6 @@ import (
 
 	"example.com/sprocket/cmd/internal/serve"
 	"example.com/sprocket/dags"
-	"example.com/sprocket/formats/snapshot"
 )
 
 // upCommand is serve, with the same flags, and a scheduler beside it.
@@ -24,12 +23,8 @@ func upCommand(app *app) *cobra.Command {
 		defer scheduling.Wait()
 		defer stop()
 
-		// A release that cannot be read is the scheduler's to mend; the server has its last good one.
-		if live, err := snapshot.Live(ctx, app.store()); err == nil && live.Number == 0 {
-			cmd.PrintErrln("Pushing the catalog for the first time.")
-			if err := app.push(ctx); err != nil {
-				return err
-			}
+		if err := app.pushFirst(ctx, cmd.ErrOrStderr()); err != nil {
+			return err
 		}
 		// Unlike a scheduler alone, it gives back no memory when idle: requests would wait on that.
 		scheduling.Go(func() { pipeline.Serve(ctx, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), func() {}) })

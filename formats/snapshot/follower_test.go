@@ -185,6 +185,7 @@ func TestABadReleaseIsRefusedOnceAndTheLastGoodStays(t *testing.T) {
 				synctest.Wait()
 				assert.Equal(t, uint32(4), f.revision())
 				stop()
+				synctest.Wait()
 			})
 		})
 	}

@@ -17,8 +17,13 @@ const (
 
 // Refresh is Quick if there has ever been a push, and else does nothing.
 func (j Job) Refresh(ctx context.Context) (Result, error) {
+	pushed, err := j.Catalog.Pushed(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	// The store is asked too, as the catalog may have replaced one that was pushed.
 	live, err := snapshot.Live(ctx, j.Files)
-	if live.Number == 0 || err != nil && !errors.Is(err, snapshot.ErrRefused) {
+	if !pushed && live.Number == 0 || err != nil && !errors.Is(err, snapshot.ErrRefused) {
 		return Result{}, err
 	}
 	return j.Quick(ctx)

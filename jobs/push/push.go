@@ -29,7 +29,14 @@ type Job struct {
 	Replica *catalog.Catalog
 	Files   store.Store
 	Temp    string // a local folder for spill files
+	// StartOver lets a catalog that has been pushed before go to a store without snapshots.
+	StartOver bool
 }
+
+// ErrStoreAway keeps a push from starting a second store in an empty mount
+// point. Servers would ship their logs there, and the real one would hide them.
+var ErrStoreAway = errors.New("the store holds no snapshot, though this catalog has been pushed: " +
+	"put the store back if it is away, or start a new one with 'sprocket run push --force'")
 
 // Result is what a push did.
 type Result struct {
@@ -48,9 +55,16 @@ func (j Job) Full(ctx context.Context) (Result, error) { return j.push(ctx, true
 func (j Job) Quick(ctx context.Context) (Result, error) { return j.push(ctx, false) }
 
 func (j Job) push(ctx context.Context, full bool) (Result, error) {
+	pushedBefore, err := j.Catalog.Pushed(ctx) // first, or another's first push could come between
+	if err != nil {
+		return Result{}, err
+	}
 	live, err := j.sound(ctx, full)
 	if err != nil {
 		return Result{}, err
+	}
+	if pushedBefore && live.Number == 0 && !j.StartOver {
+		return Result{}, ErrStoreAway
 	}
 	if err := j.Catalog.EnsureSigningKey(ctx, time.Now()); err != nil {
 		return Result{}, err
@@ -62,6 +76,9 @@ func (j Job) push(ctx context.Context, full bool) (Result, error) {
 	// Only the overlay is made again, so a slow base cannot lose to quick pushes forever.
 	for {
 		result, err := j.publish(ctx, live, base)
+		if err == nil && !pushedBefore {
+			err = j.Catalog.MarkPushed(ctx)
+		}
 		if err == nil {
 			return result, snapshot.Collect(ctx, j.Files, time.Now())
 		}

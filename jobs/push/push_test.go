@@ -164,7 +164,7 @@ func TestBasePlusOverlayEqualsAFreshPush(t *testing.T) {
 			}
 			require.Equal(t, base, h.quick().Release.Base)
 			fresh := h
-			fresh.Files = store.Folder(t.TempDir())
+			fresh.Files, fresh.StartOver = store.Folder(t.TempDir()), true
 			require.Len(t, fresh.full().Release.Parts(), 1)
 			require.Equal(t, transcript(fresh.served()), transcript(h.served()), "step %d", step)
 			if step%4 == 0 { // often, so that one change seldom covers for another

@@ -98,4 +98,6 @@ const servingMigration = `
 CREATE TABLE IF NOT EXISTS catalog_history (revision {id}, mark {key} NOT NULL) {table};
 
 CREATE TABLE IF NOT EXISTS signing_keys (id {id}, secret {blob} NOT NULL, signs_from BIGINT NOT NULL) {table};
+
+CREATE TABLE IF NOT EXISTS catalog_pushed (id {id}) {table};
 `

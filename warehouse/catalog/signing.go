@@ -13,8 +13,8 @@ import (
 )
 
 // SigningDelay is how long a new key only verifies: time for every server to
-// get it, even across an outage of the store.
-const SigningDelay = time.Hour
+// get it, even across a long outage of the store.
+const SigningDelay = 24 * time.Hour
 
 // signingKeys has no file. Writing it advances the revision, so that a push follows.
 const signingKeys Table = "signing_keys"
