@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/cmd/internal/cli"
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
@@ -43,7 +44,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	if limit > 0 && syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: limit, Max: limit}) != nil {
-		os.Exit(exitFailure)
+		os.Exit(cli.ExitFailure)
 	}
 	main()
 }
@@ -221,7 +222,7 @@ func TestServersShareAHomeButNoLog(t *testing.T) {
 	h := newHome(t, "")
 	first, second, named := h.start(), h.start(), h.start("--name", "edge")
 	assert.Equal(t, []string{"server-1", "server-2", "edge"}, []string{first.name, second.name, named.name})
-	for name, code := range map[string]int{"edge": exitFailure, "../edge": exitMisuse} {
+	for name, code := range map[string]int{"edge": cli.ExitFailure, "../edge": cli.ExitMisuse} {
 		cmd := h.command("--name", name)
 		output, _ := cmd.CombinedOutput()
 		assert.Equal(t, code, cmd.ProcessState.ExitCode())

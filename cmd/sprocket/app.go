@@ -17,7 +17,6 @@ import (
 // app is what every command shares: the home, and the parts opened in it.
 type app struct {
 	homeDir string
-	started bool // the command line was understood
 	config  config.Config
 	opened  []io.Closer
 }
