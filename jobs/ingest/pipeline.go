@@ -57,6 +57,8 @@ func (f *fileImport) read(ctx context.Context, chunkSize, workers int) error {
 			}
 			select {
 			case p := <-idle:
+				// Emptied here, since the writer reads it as soon as it is in order.
+				*p = parcel{parsed: p.parsed, records: p.records[:0], rejects: p.rejects[:0]}
 				go f.parse(chunk, p)
 				inOrder <- p
 			case <-ctx.Done():
@@ -79,7 +81,6 @@ func (f *fileImport) read(ctx context.Context, chunkSize, workers int) error {
 }
 
 func (f *fileImport) parse(chunk sheet.Chunk, p *parcel) {
-	*p = parcel{parsed: p.parsed, records: p.records[:0], rejects: p.rejects[:0]}
 	for row, err := range chunk.Rows() {
 		if err == nil {
 			err = f.parseRow(row, p)
