@@ -117,11 +117,9 @@ func printDryRun(ctx context.Context, out io.Writer, format printer.Format, pipe
 	if err != nil {
 		return err
 	}
-	rows := printer.New(out, format, []printer.Column{{Name: "task"}, {Name: "interval"}, {Name: "part"}, {Name: "reason"}})
-	for _, p := range pending {
-		if err := rows.Print(printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)); err != nil {
-			return err
-		}
+	rows := make([][]printer.Cell, len(pending))
+	for i, p := range pending {
+		rows[i] = printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)
 	}
-	return rows.Close()
+	return printRows(out, format, "task interval part reason", rows)
 }

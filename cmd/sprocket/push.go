@@ -36,7 +36,8 @@ func (a *app) pushFirst(ctx context.Context, progress io.Writer) error {
 			return err
 		}
 		fmt.Fprintln(progress, "Pushing the catalog for the first time.")
-		return a.push(ctx)
+		_, err = job.Full(ctx)
+		return err
 	}
 	return nil
 }

@@ -37,25 +37,23 @@ func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key stri
 		members[bucket] = append(members[bucket], uint32(i))
 	}
 
-	file, err := files.Create(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Discard()
-	counter := &countingWriter{Writer: file}
-	packer := s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
 	shuffled := make([]Shuffled, buckets)
-	var rows batch
-	for bucket := range shuffled {
-		start := counter.written
-		packer.Reset(counter)
-		counts, err := c.writeBucket(packer, members[bucket], &rows)
-		if err := errors.Join(err, packer.Close(), ctx.Err()); err != nil {
-			return nil, err
+	err := store.Write(ctx, files, key, func(file io.Writer) error {
+		counter := &countingWriter{Writer: file}
+		packer := s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
+		var rows batch
+		for bucket := range shuffled {
+			start := counter.written
+			packer.Reset(counter)
+			counts, err := c.writeBucket(packer, members[bucket], &rows)
+			if err := errors.Join(err, packer.Close(), ctx.Err()); err != nil {
+				return err
+			}
+			shuffled[bucket] = Shuffled{Key: key, Offset: start, Length: counter.written - start, Counts: counts}
 		}
-		shuffled[bucket] = Shuffled{Key: key, Offset: start, Length: counter.written - start, Counts: counts}
-	}
-	return shuffled, file.Commit()
+		return nil
+	})
+	return shuffled, err
 }
 
 func (c *combiner) writeBucket(w io.Writer, members []uint32, rows *batch) (counts adlog.Counts, err error) {
