@@ -35,6 +35,7 @@ type Config struct {
 	Scheduler Scheduler `yaml:"scheduler"`
 	Console   Console   `yaml:"console"`
 	Temporal  Temporal  `yaml:"temporal"`
+	Alerts    Alerts    `yaml:"alerts"`
 
 	Datacenter Datacenter `yaml:"datacenter"`
 }
@@ -176,5 +177,5 @@ func (c *Config) decode(text []byte) error {
 		}
 	}
 	return errors.Join(c.Store.S3.check(), c.Node.check(c.Store), c.Datacenter.check(c.Store),
-		c.Serve.check(), c.Cache.check(), c.Console.check(), c.Forecast.check(), c.checkTemporal())
+		c.Serve.check(), c.Cache.check(), c.Console.check(), c.Forecast.check(), c.Alerts.check(), c.checkTemporal())
 }
