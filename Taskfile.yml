@@ -31,6 +31,12 @@ tasks:
     desc: Build .cache/bin/sprocket-serve, the ad server alone, without cgo
     cmd: CGO_ENABLED=0 go build -o .cache/bin/ ./cmd/sprocket-serve
 
+  release:
+    desc: Write archives of both programs to dist/, as in ./task release v1.0.0
+    cmd: |
+      {{.TAKE_ARGUMENTS}}
+      GOFLAGS="$(go env GOFLAGS) -trimpath" .ci/release dist "$@" {{.CLI_ARGS}}
+
   demo: &sprocket
     desc: Run the pipeline over a sample week and print a report
     deps: [build]

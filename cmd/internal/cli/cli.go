@@ -1,5 +1,5 @@
 // Package cli is what both binaries do around their commands: the --home flag,
-// signals, and exit codes.
+// the version, signals, and exit codes.
 package cli
 
 import (
@@ -33,6 +33,7 @@ func Run(root *cobra.Command, homeDir *string, finish func() error) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	addVersion(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(homeDir, "home", cmp.Or(os.Getenv("SPROCKET_HOME"), "./sprocket-data"),
 		"folder of the installation (or SPROCKET_HOME)")
