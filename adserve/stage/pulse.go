@@ -26,6 +26,7 @@ type pulse struct {
 	problem atomic.Pointer[string]
 	// The first and the last of an unbroken run of posts, in Unix nanoseconds.
 	first, last atomic.Int64
+	meter       meter
 }
 
 // steady reports whether this server has been posting for long enough that any other could have.
@@ -87,6 +88,7 @@ func (s *Stager) replaceLastRun(ctx context.Context, board rollout.Board) {
 
 func (s *Stager) health() rollout.Health {
 	return rollout.Health{
+		Load:     s.pulse.meter.read(time.Now(), s.Counts().Requests),
 		Revision: s.Revision(), Busy: s.pulse.busy.Load(), Counts: s.Counts(), Unshipped: s.Unshipped(), Problem: *s.pulse.problem.Load(),
 	}
 }

@@ -23,6 +23,7 @@ type Health struct {
 	// Busy says that it has had requests for ads in the last minute.
 	Busy bool `json:"busy"`
 	Counts
+	Load Load `json:"load,omitzero"`
 	// Unshipped is since when it may have logs that the store lacks, if its shipping is overdue.
 	Unshipped time.Time `json:"unshipped,omitzero"`
 	// Problem says why it cannot follow the rollout, if it cannot.
