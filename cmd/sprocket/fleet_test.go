@@ -32,8 +32,7 @@ func TestKillingEachPartInTurnAtPeakLoadLosesNothing(t *testing.T) {
 	for _, phase := range report.Phases[:3] {
 		assert.Greater(t, phase.Filled, phase.Ads.Sent*9/10, "ads need neither the cache nor the database: %+v", phase)
 	}
-	assert.Positive(t, report.Acknowledged)
-	assert.Equal(t, drill.Audit{Acknowledged: report.Acknowledged}, report.Audit)
+	assert.True(t, report.Exact(), "%+v", report.Audit)
 }
 
 // lineServed gives the line that answers, or 0. Each call is traffic to replay.
