@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/forecast"
 	"example.com/sprocket/jobs/forecast/sample"
@@ -62,7 +63,7 @@ func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Up
 		logs, err := j.logsOn(ctx, date)
 		var in sampleInput
 		for hour, segments := range logs.Hours {
-			in.Segments[hour] = len(segments)
+			in.Segments[hour], logs.Hours[hour] = len(segments), journal.Unmoved(segments)
 			for _, segment := range segments {
 				costs[date] += segment.Placements
 			}

@@ -47,7 +47,7 @@ func (j mapJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Upstr
 	for i, in := range mapreduce.PlanMaps(logs, int64(j.config.Warehouse.TaskMemory)) {
 		parts = append(parts, scheduler.Part{
 			Name: fmt.Sprint("partition-", i), Input: encode(mapInput{in, through(in.Logs)}),
-			Fingerprint: fingerprint(in), Cost: in.Counts().Placements,
+			Fingerprint: fingerprint(in.Unmoved(), in.Buckets), Cost: in.Counts().Placements,
 		})
 	}
 	return parts, nil
@@ -109,7 +109,7 @@ func (j reduceJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 		in.Corrections = corrections
 		parts = append(parts, scheduler.Part{
 			Name: fmt.Sprint("bucket-", i), Input: encode(reduceInput{in, max(mappedThrough, through(in.Logs))}),
-			Fingerprint: fingerprint(in.Logs, shuffled, corrections), Cost: in.Counts().Placements,
+			Fingerprint: fingerprint(in.Unmoved(), shuffled, corrections), Cost: in.Counts().Placements,
 		})
 	}
 	return parts, nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"example.com/sprocket/scheduler"
-	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/catalog"
 )
 
@@ -15,7 +14,7 @@ import (
 func (j mapJob) Refresh(ctx context.Context) error { return j.arrivals.Sync(ctx) }
 
 func (j mapJob) Changes(ctx context.Context, since string) (changed []scheduler.Interval, _ string, _ error) {
-	hours, position, err := arrivals.Since(ctx, j.files, since)
+	hours, position, err := j.arrivals.Since(ctx, since)
 	for _, hour := range hours {
 		changed = append(changed, intervalOf(hour))
 	}

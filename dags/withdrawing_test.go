@@ -97,7 +97,7 @@ func TestAForecastForgetsWithdrawnDays(t *testing.T) {
 	before := h.forecast(9)
 	h.logDays(a, 8, 1)
 	require.NotEqual(t, before.Sampled, h.forecast(9).Sampled)
-	imports, err := journal.Standings(t.Context(), h.files, func(journal.Source, journal.Segment) bool { return true })
+	imports, err := h.pipeline.env.arrivals.Imports(t.Context())
 	require.NoError(t, err)
 	h.withdraw(imports[len(imports)-1].Number)
 	h.backfill()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +14,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/spf13/cobra"
 
-	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/jobs/ingest"
+	"example.com/sprocket/warehouse/arrivals"
 )
 
 func logsCommand(app *app) *cobra.Command {
@@ -25,6 +26,14 @@ func logsCommand(app *app) *cobra.Command {
 // counted returns the likes of "1 row" and "2,000 rows".
 func counted(n int64, noun string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// openArrivals opens the home and its index of logs, which the caller closes.
+func (a *app) openArrivals(ctx context.Context) (*arrivals.Index, error) {
+	if err := a.openHome(); err != nil {
+		return nil, err
+	}
+	return arrivals.OpenHome(ctx, a.config, a.store())
 }
 
 func logsExportCommand(app *app) *cobra.Command {
@@ -39,19 +48,25 @@ func logsExportCommand(app *app) *cobra.Command {
 			if !to.IsZero() && to.Before(from.Time) {
 				return misusef("--to %s is before --from %s", &to, &from)
 			}
-			if err := app.openHome(); err != nil {
+			index, err := app.openArrivals(cmd.Context())
+			if err != nil {
 				return err
 			}
-			var damage []journal.Damage
-			err := writeOutput(output, cmd.OutOrStdout(), func(out io.Writer) (err error) {
-				damage, err = ingest.Export(cmd.Context(), app.store(), ingest.Dates{From: from.Time, To: to.Time}, out)
+			defer index.Close()
+			var gaps ingest.Gaps
+			err = writeOutput(output, cmd.OutOrStdout(), func(out io.Writer) (err error) {
+				gaps, err = ingest.Export(cmd.Context(), app.store(), index, ingest.Dates{From: from.Time, To: to.Time}, out)
 				return err
 			})
-			for _, skipped := range damage {
+			for _, skipped := range gaps.Damage {
 				cmd.PrintErrln(skipped)
 			}
-			if err == nil && len(damage) > 0 {
-				return fmt.Errorf("the logs are damaged in %s; everything else was written", counted(int64(len(damage)), "place"))
+			if len(gaps.Expired) > 0 {
+				first, last := datesOf(gaps.Expired, 0)
+				cmd.PrintErrf("left out %s from %s to %s, whose logs have expired\n", counted(int64(len(gaps.Expired)), "hour"), first, last)
+			}
+			if err == nil && len(gaps.Damage) > 0 {
+				return fmt.Errorf("the logs are damaged in %s; everything else was written", counted(int64(len(gaps.Damage)), "place"))
 			}
 			return err
 		},

@@ -93,7 +93,7 @@ func tryLogs(cmd *cobra.Command, app *app, importer *ingest.Importer, paths []st
 	refusals := importLogs(cmd, importer, paths, func(path string, result ingest.Result) {
 		cmd.PrintErrf("%s: would import %s\n", path, describeImport(result, "would be set aside"))
 	})
-	months, err := trial.Count(cmd.Context(), app.config.Warehouse)
+	months, err := trial.Count(cmd.Context(), app.config)
 	if err != nil {
 		return err
 	}

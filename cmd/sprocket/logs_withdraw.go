@@ -11,6 +11,7 @@ import (
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/jobs/rollup"
+	"example.com/sprocket/warehouse/arrivals"
 )
 
 func logsListCommand(app *app) *cobra.Command {
@@ -20,16 +21,21 @@ func logsListCommand(app *app) *cobra.Command {
 		Short: "List the imports, withdrawn ones too",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := app.openHome(); err != nil {
+			index, err := app.openArrivals(cmd.Context())
+			if err != nil {
 				return err
 			}
-			imports, err := journal.Standings(cmd.Context(), app.store(), func(from journal.Source, _ journal.Segment) bool { return from.Kind == journal.Import })
+			defer index.Close()
+			if err := index.Sync(cmd.Context()); err != nil {
+				return err
+			}
+			imports, err := index.Imports(cmd.Context())
 			if err != nil {
 				return err
 			}
 			var rows [][]printer.Cell
-			for _, standing := range imports {
-				rows = append(rows, importRow(standing))
+			for _, one := range imports {
+				rows = append(rows, importRow(one))
 			}
 			return printRows(cmd.OutOrStdout(), format, "#import imported file #records first_date last_date withdrawn reason", rows)
 		},
@@ -38,19 +44,11 @@ func logsListCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-func importRow(s journal.Standing) []printer.Cell {
-	var counts adlog.Counts
-	for _, segment := range s.Segments {
-		counts.Add(segment.Counts)
-	}
-	var withdrawal journal.Arrival
-	if s.Withdrawal != nil {
-		withdrawal = *s.Withdrawal
-	}
-	first, last := datesOf(s.Hours(), 0)
+func importRow(i arrivals.Import) []printer.Cell {
+	first, last := datesOf([]adlog.Hour{i.First, i.Last}, 0)
 	return []printer.Cell{
-		new(strconv.FormatInt(s.Number, 10)), timeCell(s.Time, time.UTC), textCell(s.Source.Name), new(strconv.FormatInt(counts.Records, 10)),
-		&first, &last, timeCell(withdrawal.Time, time.UTC), textCell(withdrawal.Reason),
+		new(strconv.FormatInt(i.Number, 10)), timeCell(i.Time, time.UTC), textCell(i.Name), new(strconv.FormatInt(i.Records, 10)),
+		&first, &last, timeCell(i.Withdrawn, time.UTC), textCell(i.Reason),
 	}
 }
 

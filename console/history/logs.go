@@ -63,7 +63,7 @@ func (a Archive) tryLog(r *web.Request) (months []month, err error) {
 	if _, err := importWith(importer, r); err != nil {
 		return nil, err
 	}
-	gains, err := trial.Count(r.Context(), a.Config.Warehouse)
+	gains, err := trial.Count(r.Context(), a.Config)
 	for _, m := range gains {
 		months = append(months, month{
 			m.Start.Format("2006-01"), m.Fates.Records, m.Fates.Counted, m.Events[ad.Request], m.Events[ad.Impression], web.Money(m.Gross),

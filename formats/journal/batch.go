@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// segmentSize is where a busy hour is cut, so that map tasks can share it and
+	// SegmentSize is where a busy hour is cut, so that map tasks can share it and
 	// readers can hold several segments whole.
-	segmentSize = 1 << 20
+	SegmentSize = 1 << 20
 	// parallelUploads lets one segment be written while others wait for the disk.
 	parallelUploads = 4
 )
@@ -114,7 +114,7 @@ func (b *Batch) cut(arrival *Arrival) (contents [][]spilledBlock) {
 		for blocks := b.blocks[hour]; len(blocks) > 0; {
 			segment := Segment{Key: segmentKey(hour, *arrival), Hour: hour}
 			taken := 0
-			for ; taken < len(blocks) && segment.Size < segmentSize; taken++ {
+			for ; taken < len(blocks) && segment.Size < SegmentSize; taken++ {
 				segment.Size += blocks[taken].content.Size()
 				segment.Add(blocks[taken].counts)
 			}
@@ -130,10 +130,15 @@ func segmentKey(hour adlog.Hour, arrival Arrival) string {
 	if arrival.Source.Kind == Server {
 		writer = arrival.Source.Name
 	}
-	return fmt.Sprintf("%s/%s-%s-%d.log", hourFolder(hour), writer, arrival.ID, len(arrival.Segments))
+	return fileKey(hour, writer, arrival.ID, len(arrival.Segments))
 }
 
-func hourFolder(hour adlog.Hour) string { return "logs/" + hour.Start().Time().Format("2006-01-02/15") }
+func fileKey(hour adlog.Hour, writer, entry string, ordinal int) string {
+	return fmt.Sprintf("%s/%s-%s-%d.log", HourFolder(hour), writer, entry, ordinal)
+}
+
+// HourFolder is where the files of a request hour lie.
+func HourFolder(hour adlog.Hour) string { return "logs/" + hour.Start().Time().Format("2006-01-02/15") }
 
 func upload(ctx context.Context, files store.Store, key string, blocks []spilledBlock) error {
 	if err := ctx.Err(); err != nil {

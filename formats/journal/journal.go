@@ -1,13 +1,17 @@
 // Package journal files log segments in the store and records their arrival.
 //
-// A segment counts from the entry that names it until one withdraws it; nobody
-// lists the store to find logs. The journal is a series of small JSON files, numbered from 1 without
+// A segment counts from the entry that names it until one withdraws it or expires
+// its hour; nobody lists the store to find logs. Other entries move a segment's
+// records to another file, and it stays the segment that it was.
+//
+// The journal is a series of small JSON files, numbered from 1 without
 // gaps. A writer takes the next number by creating its file, which only one
 // can, so writers need nothing but the store, and a reader that knows the last
 // number it saw misses nothing.
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -15,6 +19,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +39,10 @@ const (
 	Server Kind = "server"
 	// Withdrawal is an entry that brings no logs, and takes some back.
 	Withdrawal Kind = "withdrawal"
+	// Replacement is an entry that moves segments to other files.
+	Replacement Kind = "replacement"
+	// Expiry is an entry that gives up the logs of some hours, which are frozen from then on.
+	Expiry Kind = "expiry"
 )
 
 // Source says where logs came from.
@@ -44,7 +53,7 @@ type Source struct {
 	Files []string `json:"files,omitempty"`
 }
 
-// Arrival is an entry of the journal: segments that came together, or a withdrawal.
+// Arrival is an entry of the journal: segments that came together, or what became of earlier ones.
 type Arrival struct {
 	Number   int64     `json:"-"`
 	Version  int       `json:"version"`
@@ -55,15 +64,19 @@ type Arrival struct {
 
 	Withdraws []Withdrawn `json:"withdraws,omitempty"`
 	Reason    string      `json:"reason,omitempty"`
-	// Abandons is the ID of an import that has no entry, and now never will.
+	// Abandons is the ID of an import or a replacement that has no entry, and now never will.
 	Abandons string `json:"abandons,omitempty"`
+
+	Moves   []Move       `json:"moves,omitempty"`
+	Expires []adlog.Hour `json:"expires,omitempty"`
 }
 
 func newEntry(source Source) Arrival {
 	return Arrival{Version: version, ID: strings.ToLower(rand.Text()[:20]), Time: time.Now().UTC(), Source: source}
 }
 
-// Segment is a file of log blocks of one request hour.
+// Segment is log blocks of one request hour. Key and Size are those of the file
+// in which it arrived, and identify it wherever it is moved.
 type Segment struct {
 	Key  string     `json:"key"`
 	Hour adlog.Hour `json:"hour"`
@@ -71,6 +84,27 @@ type Segment struct {
 	adlog.Counts
 	// Arrival is the number of its entry, where it is taken from an index.
 	Arrival int64 `json:"-"`
+	// Moved is where it lies now, if that is no longer under its key.
+	Moved Place `json:"moved,omitzero"`
+}
+
+// Place is a stretch of a file.
+type Place struct {
+	File   string `json:"file"`
+	Offset int64  `json:"offset"`
+	Length int64  `json:"length"`
+}
+
+// Place returns where the segment lies.
+func (s Segment) Place() Place { return cmp.Or(s.Moved, Place{File: s.Key, Length: s.Size}) }
+
+// Unmoved returns segments as they arrived. That is what fingerprints cover, so a move redoes nothing.
+func Unmoved(segments []Segment) []Segment {
+	segments = slices.Clone(segments)
+	for i := range segments {
+		segments[i].Moved = Place{}
+	}
+	return segments
 }
 
 const entriesPerFolder = 10_000

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,7 +21,7 @@ const (
 	patience = 24 * time.Hour
 )
 
-// pending is what an import writes before its segments and deletes after its
+// pending is what an import or a replacement writes before its segments and deletes after its
 // entry, so that what a killed one left is found without listing all the logs.
 type pending struct {
 	Version int          `json:"version"`
@@ -42,11 +43,15 @@ func announce(ctx context.Context, files store.Store, arrival Arrival) (pending,
 		return pending{}, err
 	}
 	p := pending{Version: version, ID: arrival.ID, After: next - 1, Hours: arrival.Hours()}
+	return p, p.write(ctx, files)
+}
+
+func (p pending) write(ctx context.Context, files store.Store) error {
 	text, err := json.Marshal(p)
 	if err != nil {
-		return pending{}, err
+		return err
 	}
-	return p, store.Put(ctx, files, p.key(), text)
+	return store.Put(ctx, files, p.key(), text)
 }
 
 // outcome returns what an entry says of the import, if anything. The journal
@@ -63,11 +68,13 @@ func (p pending) outcome(entry Arrival) error {
 }
 
 func (p pending) record(ctx context.Context, files store.Store, arrival *Arrival) error {
-	err := recordUnless(ctx, files, arrival, p.After, p.outcome)
+	err := recordUnless(ctx, files, arrival, p.After, func(later Arrival) error {
+		return cmp.Or(p.outcome(later), arrival.overtakenBy(later))
+	})
 	switch {
 	case err == nil:
 		_ = files.Delete(ctx, p.key()) // or else Collect does
-	case errors.Is(err, errAbandoned):
+	case errors.Is(err, errAbandoned), errors.Is(err, ErrOvertaken):
 		return errors.Join(err, p.discard(ctx, files))
 	}
 	return err
@@ -76,7 +83,7 @@ func (p pending) record(ctx context.Context, files store.Store, arrival *Arrival
 // discard deletes the import's segments, half-written ones too, and then its note.
 func (p pending) discard(ctx context.Context, files store.Store) error {
 	for _, hour := range p.Hours {
-		for info, err := range files.List(ctx, hourFolder(hour)) {
+		for info, err := range files.List(ctx, HourFolder(hour)) {
 			if err == nil && strings.Contains(info.Key, "-"+p.ID+"-") {
 				err = files.Delete(ctx, info.Key)
 			}
@@ -88,7 +95,7 @@ func (p pending) discard(ctx context.Context, files store.Store) error {
 	return files.Delete(ctx, p.key())
 }
 
-// Collect deletes the segments of imports that were killed over a day before now.
+// Collect deletes the files of imports and replacements that were killed over a day before now.
 func Collect(ctx context.Context, files store.Store, now time.Time) error {
 	for info, err := range files.List(ctx, pendingFolder) {
 		if err != nil {

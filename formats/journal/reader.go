@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"example.com/sprocket/formats/adlog"
@@ -22,7 +23,7 @@ type Damage struct {
 }
 
 func (d Damage) String() string {
-	return fmt.Sprintf("%s: %s; %d of the file's %d records are lost", d.Segment.Key, d.Stretch.Error(), d.Lost, d.Segment.Records)
+	return fmt.Sprintf("%s: %s; %d of the file's %d records are lost", d.Segment.Place().File, d.Stretch.Error(), d.Lost, d.Segment.Records)
 }
 
 var readers = sync.Pool{New: func() any { return new(adlog.Reader) }}
@@ -33,31 +34,57 @@ var readers = sync.Pool{New: func() any { return new(adlog.Reader) }}
 func Read(ctx context.Context, files store.Store, segments []Segment, visit func(*adlog.Block) error) (damage []Damage, err error) {
 	reader, _ := readers.Get().(*adlog.Reader)
 	defer readers.Put(reader)
+	err = eachContent(ctx, files, segments, func(segment Segment, content []byte) error {
+		skipped, err := readSegment(reader, segment, content, visit)
+		damage = append(damage, skipped...)
+		return err
+	})
+	return damage, err
+}
+
+// eachContent calls visit with the bytes of each segment. Neighbours that lie in one file cost one read.
+func eachContent(ctx context.Context, files store.Store, segments []Segment, visit func(Segment, []byte) error) error {
 	keys := func(yield func(string) bool) {
-		for i := 0; i < len(segments) && yield(segments[i].Key); {
-			i++
+		for i, segment := range segments {
+			if file := segment.Place().File; (i == 0 || file != segments[i-1].Place().File) && !yield(file) {
+				return
+			}
 		}
 	}
 	unread := segments
 	for content, err := range store.GetEach(ctx, files, keys) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
-			return damage, fmt.Errorf("read logs: %w", err)
+			return fmt.Errorf("read logs: %w", err)
 		}
-		skipped, err := readSegment(reader, unread[0], content, visit)
-		if err != nil {
-			return damage, err
+		for file := unread[0].Place().File; len(unread) > 0 && unread[0].Place().File == file; unread = unread[1:] {
+			if err := visit(unread[0], unread[0].within(content)); err != nil {
+				return err
+			}
 		}
-		damage, unread = append(damage, skipped...), unread[1:]
 	}
-	return damage, nil
+	return nil
+}
+
+// within returns a segment's part of its file. Zeros stand for what the file
+// has lost at its end, so that is as much damage wherever the segment is moved.
+func (s Segment) within(file []byte) []byte {
+	place, size := s.Place(), int64(len(file))
+	if s.Moved.File != "" {
+		file = file[min(size, place.Offset):min(size, place.Offset+place.Length)]
+	}
+	if lost := place.Length - int64(len(file)); lost > 0 {
+		return slices.Concat(file, make([]byte, lost))
+	}
+	return file
 }
 
 func readSegment(reader *adlog.Reader, segment Segment, content []byte, visit func(*adlog.Block) error) (damage []Damage, err error) {
-	reader.Reset(bytes.NewReader(content), max(segment.Size, int64(len(content))), segment.Hour)
+	reader.Reset(bytes.NewReader(content), int64(len(content)), segment.Hour)
 	var records int64
 	for {
 		block, err := reader.Next()
 		if skipped, ok := errors.AsType[*frame.DamageError](err); ok {
+			skipped.Offset += segment.Moved.Offset
 			damage = append(damage, Damage{Segment: segment, Stretch: *skipped})
 			continue
 		}
@@ -65,7 +92,7 @@ func readSegment(reader *adlog.Reader, segment Segment, content []byte, visit fu
 			break
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", segment.Key, err)
+			return nil, fmt.Errorf("%s: %w", segment.Place().File, err)
 		}
 		records += int64(block.Len())
 		if err := visit(block); err != nil {
@@ -73,7 +100,7 @@ func readSegment(reader *adlog.Reader, segment Segment, content []byte, visit fu
 		}
 	}
 	if records > segment.Records || records < segment.Records && len(damage) == 0 {
-		return nil, fmt.Errorf("%s holds %d records, but the journal says %d", segment.Key, records, segment.Records)
+		return nil, fmt.Errorf("%s holds %d records, but the journal says %d", segment.Place().File, records, segment.Records)
 	}
 	for i := range damage {
 		damage[i].Lost = segment.Records - records

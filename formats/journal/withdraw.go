@@ -30,7 +30,8 @@ func (a Arrival) Hours() (hours []adlog.Hour) {
 }
 
 // Withdraw takes back some imports in one entry, or none of them. What servers
-// logged is the only record of what they served, so it cannot be withdrawn.
+// logged is the only record of what they served, so it cannot be withdrawn. Nor can
+// what a frozen hour has counted.
 func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason string) (Arrival, error) {
 	numbers = slices.Compact(slices.Sorted(slices.Values(numbers)))
 	if len(numbers) == 0 {
@@ -41,7 +42,7 @@ func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason st
 	for _, number := range numbers {
 		arrival, err := Entry(ctx, files, number)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) || err == nil && arrival.Source.Kind == Withdrawal:
+		case errors.Is(err, fs.ErrNotExist) || err == nil && len(arrival.Segments) == 0:
 			return Arrival{}, fmt.Errorf("there is no import %d", number)
 		case err != nil:
 			return Arrival{}, err
@@ -56,46 +57,12 @@ func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason st
 				return fmt.Errorf("import %d has been withdrawn already", withdrawn.Number)
 			}
 		}
+		for _, withdrawn := range entry.Withdraws {
+			if withdrawn.Number < later.Number && overlap(withdrawn.Hours, later.Expires) {
+				return fmt.Errorf("logs of import %d have expired, so its hours are frozen", withdrawn.Number)
+			}
+		}
 		return nil
 	})
 	return entry, err
-}
-
-// Standing is an arrival and what has become of it.
-type Standing struct {
-	Arrival
-	// Withdrawal is the entry that took it back, or nil if it counts.
-	Withdrawal *Arrival
-}
-
-// Standings reads the whole journal, and returns its arrivals, oldest first.
-// Each has only its wanted segments, and one without any is left out.
-func Standings(ctx context.Context, files store.Store, wanted func(Source, Segment) bool) (all []Standing, _ error) {
-	places := map[int64]int{}
-	for entry, err := range Entries(ctx, files, 0) {
-		if err != nil {
-			return nil, err
-		}
-		for _, withdrawn := range entry.Withdraws {
-			if at, kept := places[withdrawn.Number]; kept {
-				all[at].Withdrawal = &entry
-			}
-		}
-		entry.Segments = slices.DeleteFunc(entry.Segments, func(s Segment) bool { return !wanted(entry.Source, s) })
-		if len(entry.Segments) > 0 {
-			places[entry.Number], all = len(all), append(all, Standing{Arrival: entry})
-		}
-	}
-	return all, nil
-}
-
-// Counting returns the segments of some hours that have not been withdrawn, in order of arrival.
-func Counting(ctx context.Context, files store.Store, wanted func(adlog.Hour) bool) (segments []Segment, _ error) {
-	all, err := Standings(ctx, files, func(_ Source, s Segment) bool { return wanted(s.Hour) })
-	for _, arrival := range all {
-		if arrival.Withdrawal == nil {
-			segments = append(segments, arrival.Segments...)
-		}
-	}
-	return segments, err
 }

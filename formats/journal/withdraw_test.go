@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,10 +27,18 @@ func commit(t *testing.T, files store.Store, kind Kind) (Arrival, error) {
 	return batch.Commit(t.Context(), files, Source{Kind: kind, Name: "east"})
 }
 
-func counting(t *testing.T, files store.Store) []Segment {
-	segments, err := Counting(t.Context(), files, func(adlog.Hour) bool { return true })
-	require.NoError(t, err)
-	_, err = Read(t.Context(), files, segments, func(*adlog.Block) error { return nil })
+func counting(t *testing.T, files store.Store) (segments []Segment) {
+	for entry, err := range Entries(t.Context(), files, 0) {
+		require.NoError(t, err)
+		for _, s := range entry.Segments {
+			s.Arrival = entry.Number
+			segments = append(segments, s)
+		}
+		for _, withdrawn := range entry.Withdraws {
+			segments = slices.DeleteFunc(segments, func(s Segment) bool { return s.Arrival == withdrawn.Number })
+		}
+	}
+	_, err := Read(t.Context(), files, segments, func(*adlog.Block) error { return nil })
 	require.NoError(t, err)
 	return segments
 }
@@ -105,17 +114,17 @@ func TestWhatAKilledImportLeftIsCollected(t *testing.T) {
 	require.NoError(t, err, "this one died after its entry")
 
 	require.NoError(t, Collect(t.Context(), files, time.Now()))
-	assert.Equal(t, 2, stored(hourFolder(someHour)), "they may still be running")
+	assert.Equal(t, 2, stored(HourFolder(someHour)), "they may still be running")
 	require.NoError(t, Collect(t.Context(), files, later))
-	assert.Equal(t, 1, stored(hourFolder(someHour)))
+	assert.Equal(t, 1, stored(HourFolder(someHour)))
 	assert.Zero(t, stored(pendingFolder))
 	assert.Len(t, counting(t, files), 1)
 
 	// One that wakes up after it was taken for dead must not name segments that are gone.
-	for _, stalledAt := range []string{hourFolder(someHour), "logs/journal"} {
+	for _, stalledAt := range []string{HourFolder(someHour), "logs/journal"} {
 		_, err = commit(t, &meddler{Store: files, beforeCreating: stalledAt, act: func() error { return Collect(t.Context(), files, later) }}, Import)
 		require.ErrorIs(t, err, errAbandoned)
 		assert.Len(t, counting(t, files), 1)
-		assert.Equal(t, 1, stored(hourFolder(someHour)))
+		assert.Equal(t, 1, stored(HourFolder(someHour)))
 	}
 }

@@ -2,34 +2,58 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"io"
+	"math"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/textlog"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/arrivals"
 )
 
 // Dates is a span of UTC dates, each given as its midnight. It includes both
 // ends, and is open at one that is zero.
 type Dates struct{ From, To time.Time }
 
-func (d Dates) contain(t time.Time) bool {
-	return !t.Before(d.From) && (d.To.IsZero() || t.Before(d.To.AddDate(0, 0, 1)))
+func (d Dates) hours() (first, last adlog.Hour) {
+	if d.To.IsZero() {
+		return adlog.HourOf(d.From), math.MaxInt64
+	}
+	return adlog.HourOf(d.From), adlog.HourOf(d.To.AddDate(0, 0, 1)) - 1
 }
 
-// Export writes the records of requests made on some dates as one text log,
-// arrival by arrival, but for withdrawn ones. It returns the damaged blocks
-// that it had to leave out.
-func Export(ctx context.Context, files store.Store, dates Dates, out io.Writer) (damage []journal.Damage, err error) {
-	segments, err := journal.Counting(ctx, files, func(hour adlog.Hour) bool { return dates.contain(hour.Start().Time()) })
+// Gaps is what an export had to leave out.
+type Gaps struct {
+	Damage []journal.Damage
+	// Expired are the hours that had logs and have them no more.
+	Expired []adlog.Hour
+}
+
+// Export writes the records that count, of requests made on some dates, as one text log, hour by hour.
+func Export(ctx context.Context, files store.Store, index *arrivals.Index, dates Dates, out io.Writer) (gaps Gaps, _ error) {
+	if err := index.Sync(ctx); err != nil {
+		return gaps, err
+	}
+	first, last := dates.hours()
+	hours, err := index.Hours(ctx, first, last)
 	if err != nil {
-		return nil, err
+		return gaps, err
 	}
 	log := textlog.NewWriter(out)
-	if damage, err = journal.Read(ctx, files, segments, log.WriteBlock); err != nil {
-		return damage, err
+	for _, hour := range hours {
+		segments, err := index.Segments(ctx, hour)
+		if errors.Is(err, arrivals.ErrFrozen) {
+			gaps.Expired = append(gaps.Expired, hour)
+		} else if err != nil {
+			return gaps, err
+		}
+		damage, err := journal.Read(ctx, files, segments, log.WriteBlock)
+		if gaps.Damage = append(gaps.Damage, damage...); err != nil {
+			return gaps, err
+		}
 	}
-	return damage, log.Flush()
+	return gaps, log.Flush()
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,10 +96,8 @@ func TestExportGoesOnPastDamage(t *testing.T) {
 	require.NoError(t, os.Remove(path))
 	require.NoError(t, os.WriteFile(path, segment, 0o600))
 
-	var text bytes.Buffer
-	damage, err := Export(t.Context(), h.Store, Dates{}, &text)
-	require.NoError(t, err)
-	require.Len(t, damage, 1)
-	assert.Equal(t, key, damage[0].Segment.Key)
-	assert.Equal(t, "134", exportedIDs(text.String()))
+	text, gaps := h.exportWithGaps(Dates{})
+	require.Len(t, gaps.Damage, 1)
+	assert.Equal(t, key, gaps.Damage[0].Segment.Key)
+	assert.Equal(t, "134", exportedIDs(text))
 }

@@ -13,8 +13,10 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/catalog"
 )
 
@@ -83,11 +85,21 @@ func (h *home) mustImport(log string) Result {
 }
 
 func (h *home) export(dates Dates) string {
-	var text bytes.Buffer
-	damage, err := Export(h.t.Context(), h.Store, dates, &text)
+	text, gaps := h.exportWithGaps(dates)
+	require.Zero(h.t, gaps)
+	return text
+}
+
+func (h *home) settings() config.Config { return config.Default(config.Home(h.TempDir)) }
+
+func (h *home) exportWithGaps(dates Dates) (string, Gaps) {
+	index, err := arrivals.OpenHome(h.t.Context(), h.settings(), h.Store)
 	require.NoError(h.t, err)
-	require.Empty(h.t, damage)
-	return text.String()
+	defer index.Close()
+	var text bytes.Buffer
+	gaps, err := Export(h.t.Context(), h.Store, index, dates, &text)
+	require.NoError(h.t, err)
+	return text.String(), gaps
 }
 
 // records returns all that the journal holds.

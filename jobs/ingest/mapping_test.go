@@ -167,8 +167,8 @@ func TestAdsOfOneRequestStayApartWithoutAPosition(t *testing.T) {
 		_, err = h.importFile("a.csv", file)
 		require.NoError(t, err)
 	}
-	settings := config.Default("").Warehouse
-	for _, settings.TaskMemory = range []config.Bytes{256e6, 100} {
+	settings := h.settings()
+	for _, settings.Warehouse.TaskMemory = range []config.Bytes{256e6, 100} {
 		months, err := trial.Count(t.Context(), settings)
 		require.NoError(t, err)
 		assert.EqualValues(t, 5, months[0].Events[ad.Impression])

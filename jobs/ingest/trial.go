@@ -14,6 +14,7 @@ import (
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/mapreduce"
+	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/corrections"
 )
 
@@ -62,13 +63,18 @@ type Month struct {
 
 // Count returns, in order, what the trial's imports would add to the warehouse.
 // It counts their hours with and without them, so a record that is stored already is a duplicate.
-func (t *Trial) Count(ctx context.Context, settings config.Warehouse) (months []Month, _ error) {
-	added, err := segmentsByHour(ctx, t.scratch, func(adlog.Hour) bool { return true })
+// An hour that is frozen gains nothing.
+func (t *Trial) Count(ctx context.Context, settings config.Config) (months []Month, _ error) {
+	added, err := t.segmentsByHour(ctx)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := segmentsByHour(ctx, t.im.Store, func(hour adlog.Hour) bool { return added[hour] != nil })
+	index, err := arrivals.OpenHome(ctx, settings, t.im.Store)
 	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	if err := index.Sync(ctx); err != nil {
 		return nil, err
 	}
 	records, err := corrections.Open(t.im.Store).Records(ctx)
@@ -77,12 +83,18 @@ func (t *Trial) Count(ctx context.Context, settings config.Warehouse) (months []
 	}
 	files, inForce := overlay{t.im.Store, t.scratch}, records.InForce()
 	for _, hour := range slices.Sorted(maps.Keys(added)) {
-		count := func(segments []journal.Segment) (mapreduce.Totals, error) {
-			logs := mapreduce.Logs{Hour: hour, Segments: segments, ExpireAfter: settings.ExpireAfter}
-			return mapreduce.Count(ctx, files, int64(settings.TaskMemory), t.im.TempDir, logs, inForce.Touching(hour))
+		stored, err := index.Segments(ctx, hour)
+		if errors.Is(err, arrivals.ErrFrozen) {
+			continue
+		} else if err != nil {
+			return nil, err
 		}
-		before, beforeErr := count(stored[hour])
-		after, afterErr := count(slices.Concat(stored[hour], added[hour]))
+		count := func(segments []journal.Segment) (mapreduce.Totals, error) {
+			logs := mapreduce.Logs{Hour: hour, Segments: segments, ExpireAfter: settings.Warehouse.ExpireAfter}
+			return mapreduce.Count(ctx, files, int64(settings.Warehouse.TaskMemory), t.im.TempDir, logs, inForce.Touching(hour))
+		}
+		before, beforeErr := count(stored)
+		after, afterErr := count(slices.Concat(stored, added[hour]))
 		if err := errors.Join(beforeErr, afterErr); err != nil {
 			return nil, err
 		}
@@ -95,13 +107,17 @@ func (t *Trial) Count(ctx context.Context, settings config.Warehouse) (months []
 	return months, nil
 }
 
-func segmentsByHour(ctx context.Context, files store.Store, wanted func(adlog.Hour) bool) (map[adlog.Hour][]journal.Segment, error) {
-	segments, err := journal.Counting(ctx, files, wanted)
+func (t *Trial) segmentsByHour(ctx context.Context) (map[adlog.Hour][]journal.Segment, error) {
 	byHour := map[adlog.Hour][]journal.Segment{}
-	for _, segment := range segments {
-		byHour[segment.Hour] = append(byHour[segment.Hour], segment)
+	for arrival, err := range journal.Entries(ctx, t.scratch, 0) {
+		if err != nil {
+			return nil, err
+		}
+		for _, segment := range arrival.Segments {
+			byHour[segment.Hour] = append(byHour[segment.Hour], segment)
+		}
 	}
-	return byHour, err
+	return byHour, nil
 }
 
 // overlay reads a store as if it had another's files too.

@@ -30,6 +30,12 @@ func (l Logs) Counts() (counts adlog.Counts) {
 	return counts
 }
 
+// Unmoved returns the logs as they arrived, which identifies them wherever they lie.
+func (l Logs) Unmoved() Logs {
+	l.Segments = journal.Unmoved(l.Segments)
+	return l
+}
+
 // MapInput is a log partition.
 type MapInput struct {
 	Logs

@@ -9,11 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
 
-	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
 )
@@ -23,18 +21,42 @@ CREATE TABLE IF NOT EXISTS log_segments (
 	request_hour BIGINT NOT NULL,
 	arrival      BIGINT NOT NULL,
 	ordinal      INTEGER NOT NULL,
+	standing     INTEGER NOT NULL,
 	store_key    {text} NOT NULL,
 	size         BIGINT NOT NULL,
 	records      BIGINT NOT NULL,
 	placements   BIGINT NOT NULL,
 	id_bytes     BIGINT NOT NULL,
+	moved_file   {text} NOT NULL,
+	moved_offset BIGINT NOT NULL,
+	moved_length BIGINT NOT NULL,
 	PRIMARY KEY (request_hour, arrival, ordinal)
-) {table};
+) {clustered};
 CREATE TABLE IF NOT EXISTS log_hours (
 	request_hour BIGINT NOT NULL PRIMARY KEY,
 	records      BIGINT NOT NULL,
-	last_arrival BIGINT NOT NULL
+	last_arrival BIGINT NOT NULL,
+	last_change  BIGINT NOT NULL,
+	loose_files  BIGINT NOT NULL
 ) {table};
+CREATE TABLE IF NOT EXISTS log_frozen (
+	request_hour BIGINT NOT NULL PRIMARY KEY
+) {table};
+CREATE TABLE IF NOT EXISTS log_imports (
+	arrival      BIGINT NOT NULL PRIMARY KEY,
+	imported_at  BIGINT NOT NULL,
+	name         {text} NOT NULL,
+	records      BIGINT NOT NULL,
+	first_hour   BIGINT NOT NULL,
+	last_hour    BIGINT NOT NULL,
+	withdrawn_at BIGINT NOT NULL,
+	reason       {text} NOT NULL
+) {table};
+CREATE TABLE IF NOT EXISTS log_retired (
+	store_key    {key} NOT NULL PRIMARY KEY,
+	request_hour BIGINT NOT NULL,
+	retired_at   BIGINT NOT NULL
+) {clustered};
 CREATE TABLE IF NOT EXISTS log_cursor (
 	id         {id},
 	arrival    BIGINT NOT NULL,
@@ -47,6 +69,11 @@ REPLACE INTO log_cursor VALUES (1, 0, '');
 type Index struct {
 	db    *sqldb.DB
 	files store.Store
+}
+
+// OpenHome opens a home's index.
+func OpenHome(ctx context.Context, settings config.Config, files store.Store) (*Index, error) {
+	return Open(ctx, sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}, files)
 }
 
 // Open opens the index, in a database, of the journal in a store.
@@ -83,14 +110,20 @@ func (x *Index) Sync(ctx context.Context) error {
 // CatchUp is Sync for readers. If nothing has arrived it reads no file, and so
 // does not check that the journal is the one that was indexed.
 func (x *Index) CatchUp(ctx context.Context) error {
-	var last int64
-	if err := x.db.QueryRowContext(ctx, `SELECT arrival FROM log_cursor`).Scan(&last); err != nil {
+	last, err := x.Position(ctx)
+	if err != nil {
 		return err
 	}
 	if current, err := journal.IsLast(ctx, x.files, last); err != nil || current {
 		return err
 	}
 	return x.Sync(ctx)
+}
+
+// Position returns the number of the last entry that the index holds.
+func (x *Index) Position(ctx context.Context) (last int64, _ error) {
+	err := x.db.QueryRowContext(ctx, `SELECT arrival FROM log_cursor`).Scan(&last)
+	return last, err
 }
 
 // advance takes in one transaction's worth of arrivals, unless another process does so first.
@@ -110,13 +143,15 @@ func (x *Index) advance(ctx context.Context) (done bool, err error) {
 		}
 	}
 
-	const arrivalsPerTransaction = 10_000
+	const rowsPerTransaction = 20_000
 	var arrivals []journal.Arrival
+	var rows int
 	for arrival, err := range journal.Entries(ctx, x.files, from.number) {
 		if err != nil {
 			return false, err
 		}
-		if arrivals = append(arrivals, arrival); len(arrivals) == arrivalsPerTransaction {
+		rows += 1 + len(arrival.Segments) + len(arrival.Moves)
+		if arrivals = append(arrivals, arrival); rows >= rowsPerTransaction {
 			break
 		}
 	}
@@ -138,96 +173,6 @@ func (x *Index) add(ctx context.Context, from cursor, arrivals []journal.Arrival
 		if moved, err := result.RowsAffected(); err != nil || moved == 0 {
 			return err
 		}
-		return insert(ctx, tx, arrivals)
+		return apply(ctx, tx, arrivals)
 	})
-}
-
-func insert(ctx context.Context, tx *sql.Tx, arrivals []journal.Arrival) error {
-	statement, err := tx.PrepareContext(ctx, `INSERT INTO log_segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)`)
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
-	changed := map[adlog.Hour]bool{}
-	for _, arrival := range arrivals {
-		for ordinal, s := range arrival.Segments {
-			if _, err := statement.ExecContext(ctx, s.Hour, arrival.Number, ordinal, s.Key, s.Size, s.Records, s.Placements, s.IDBytes); err != nil {
-				return err
-			}
-			changed[s.Hour] = true
-		}
-		for _, withdrawn := range arrival.Withdraws {
-			for _, hour := range withdrawn.Hours {
-				if _, err := tx.ExecContext(ctx, `DELETE FROM log_segments WHERE request_hour = ? AND arrival = ?`, hour, withdrawn.Number); err != nil {
-					return err
-				}
-				changed[hour] = true
-			}
-		}
-	}
-	for hour := range changed {
-		_, err := tx.ExecContext(ctx, `REPLACE INTO log_hours
-			SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0) FROM log_segments WHERE request_hour = ?`, hour, hour)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Segments returns an hour's segments in order of arrival.
-func (x *Index) Segments(ctx context.Context, hour adlog.Hour) ([]journal.Segment, error) {
-	rows, err := x.db.QueryContext(ctx, `SELECT store_key, size, records, placements, id_bytes, arrival FROM log_segments
-		WHERE request_hour = ? ORDER BY arrival, ordinal`, hour)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var segments []journal.Segment
-	for rows.Next() {
-		s := journal.Segment{Hour: hour}
-		if err := rows.Scan(&s.Key, &s.Size, &s.Records, &s.Placements, &s.IDBytes, &s.Arrival); err != nil {
-			return nil, err
-		}
-		segments = append(segments, s)
-	}
-	return segments, rows.Err()
-}
-
-// Logged identifies the logs of some hours. Arrivals come with ever higher
-// numbers, so while Through stays logs can only go, and Records shows that.
-type Logged struct {
-	Records int64
-	Through int64 // the last arrival that they are from
-}
-
-// Plus returns the logs of both.
-func (l Logged) Plus(other Logged) Logged {
-	return Logged{Records: l.Records + other.Records, Through: max(l.Through, other.Through)}
-}
-
-// Logged returns the hours from first to last that have had logs. One whose logs
-// have all been withdrawn is still there, as what was made from them must go too.
-func (x *Index) Logged(ctx context.Context, first, last adlog.Hour) (map[adlog.Hour]Logged, error) {
-	rows, err := x.db.QueryContext(ctx, `SELECT request_hour, records, last_arrival FROM log_hours WHERE request_hour BETWEEN ? AND ?`, first, last)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	hours := map[adlog.Hour]Logged{}
-	for rows.Next() {
-		var hour adlog.Hour
-		var logged Logged
-		if err := rows.Scan(&hour, &logged.Records, &logged.Through); err != nil {
-			return nil, err
-		}
-		hours[hour] = logged
-	}
-	return hours, rows.Err()
-}
-
-// Hours returns, in order, the hours from first to last that have had logs.
-func (x *Index) Hours(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
-	hours, err := x.Logged(ctx, first, last)
-	return slices.Sorted(maps.Keys(hours)), err
 }

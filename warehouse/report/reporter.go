@@ -22,7 +22,6 @@ import (
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
-	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/generation"
@@ -57,7 +56,7 @@ func Open(ctx context.Context, n *node.Node, source *catalog.Catalog) (_ *Report
 	r := &Reporter{settings: settings, node: n, catalog: source, manifests: map[generation.Shard]cachedManifest{}}
 	r.counting, r.copying = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
 	r.placements = placement.Open(n.Store)
-	if r.arrivals, err = arrivals.Open(ctx, sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}, n.Store); err != nil {
+	if r.arrivals, err = arrivals.OpenHome(ctx, settings, n.Store); err != nil {
 		return nil, err
 	}
 	if r.database, err = query.OpenDatabase(ctx, n, settings.Warehouse.ReportMemory); err != nil {

@@ -1,0 +1,153 @@
+package arrivals
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+)
+
+// standing is what has become of a segment whose file is kept.
+type standing int
+
+const (
+	counting standing = iota
+	withdrawn
+	setAside // it came after its hour was frozen
+)
+
+// applier takes entries into the tables, in one transaction. After an error it does nothing.
+type applier struct {
+	tx       *sql.Tx
+	prepared map[string]*sql.Stmt // which end with the transaction
+	err      error
+
+	frozen map[adlog.Hour]bool
+	// touched has the hours to be summed anew, each with the last entry that changed what it counts, if any did.
+	touched map[adlog.Hour]int64
+}
+
+func apply(ctx context.Context, tx *sql.Tx, entries []journal.Arrival) error {
+	a := &applier{tx: tx, prepared: map[string]*sql.Stmt{}, frozen: map[adlog.Hour]bool{}, touched: map[adlog.Hour]int64{}}
+	for _, entry := range entries {
+		a.arrive(ctx, entry)
+		for _, taken := range entry.Withdraws {
+			a.withdraw(ctx, entry, taken)
+		}
+		a.move(ctx, entry)
+		for _, hour := range entry.Expires {
+			a.expire(ctx, hour, entry.Time)
+		}
+	}
+	for hour := range a.touched {
+		a.sum(ctx, hour)
+	}
+	return a.err
+}
+
+func (a *applier) statement(ctx context.Context, query string) *sql.Stmt {
+	if a.err == nil && a.prepared[query] == nil {
+		a.prepared[query], a.err = a.tx.PrepareContext(ctx, query) //nolint:sqlclosecheck // the transaction closes it
+	}
+	return a.prepared[query]
+}
+
+func (a *applier) exec(ctx context.Context, query string, args ...any) {
+	if statement := a.statement(ctx, query); a.err == nil { //nolint:sqlclosecheck // the transaction closes it
+		_, a.err = statement.ExecContext(ctx, args...)
+	}
+}
+
+// scan leaves a value as it is if there is no row.
+func (a *applier) scan(ctx context.Context, value any, query string, args ...any) {
+	if statement := a.statement(ctx, query); a.err == nil { //nolint:sqlclosecheck // the transaction closes it
+		if err := statement.QueryRowContext(ctx, args...).Scan(value); !errors.Is(err, sql.ErrNoRows) {
+			a.err = err
+		}
+	}
+}
+
+func (a *applier) isFrozen(ctx context.Context, hour adlog.Hour) bool {
+	frozen, known := a.frozen[hour]
+	if !known {
+		a.scan(ctx, &frozen, `SELECT 1 FROM log_frozen WHERE request_hour = ?`, hour)
+		a.frozen[hour] = frozen
+	}
+	return frozen
+}
+
+func (a *applier) arrive(ctx context.Context, entry journal.Arrival) {
+	var records int64
+	for ordinal, s := range entry.Segments {
+		standing := setAside
+		if !a.isFrozen(ctx, s.Hour) {
+			standing, a.touched[s.Hour] = counting, entry.Number
+		}
+		a.exec(ctx, `INSERT INTO log_segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', 0, 0)`,
+			s.Hour, entry.Number, ordinal, standing, s.Key, s.Size, s.Records, s.Placements, s.IDBytes)
+		records += s.Records
+	}
+	if hours := entry.Hours(); entry.Source.Kind == journal.Import {
+		a.exec(ctx, `INSERT INTO log_imports VALUES (?, ?, ?, ?, ?, ?, 0, '')`,
+			entry.Number, entry.Time.UnixMilli(), entry.Source.Name, records, hours[0], hours[len(hours)-1])
+	}
+}
+
+func (a *applier) withdraw(ctx context.Context, entry journal.Arrival, taken journal.Withdrawn) {
+	a.exec(ctx, `UPDATE log_imports SET withdrawn_at = ?, reason = ? WHERE arrival = ?`, entry.Time.UnixMilli(), entry.Reason, taken.Number)
+	for _, hour := range taken.Hours {
+		a.exec(ctx, `UPDATE log_segments SET standing = ? WHERE request_hour = ? AND arrival = ?`, withdrawn, hour, taken.Number)
+		if !a.isFrozen(ctx, hour) {
+			a.touched[hour] = entry.Number
+		}
+	}
+}
+
+// fileOfRow is the file in which a row's segment lies.
+const fileOfRow = `CASE WHEN moved_file = '' THEN store_key ELSE moved_file END`
+
+// move retires the files that the hour's segments lay in and lie in no more.
+func (a *applier) move(ctx context.Context, entry journal.Arrival) {
+	if len(entry.Moves) == 0 {
+		return
+	}
+	hour := entry.Moves[0].Hour
+	a.retire(ctx, hour, entry.Time)
+	for _, m := range entry.Moves {
+		a.exec(ctx, `UPDATE log_segments SET moved_file = ?, moved_offset = ?, moved_length = ?
+			WHERE request_hour = ? AND arrival = ? AND store_key = ?`, m.To.File, m.To.Offset, m.To.Length, hour, m.Arrival, m.Key)
+	}
+	a.exec(ctx, `DELETE FROM log_retired WHERE store_key IN (SELECT `+fileOfRow+` FROM log_segments WHERE request_hour = ?)`, hour)
+	if _, touched := a.touched[hour]; !touched && !a.isFrozen(ctx, hour) {
+		a.touched[hour] = 0
+	}
+}
+
+func (a *applier) retire(ctx context.Context, hour adlog.Hour, when time.Time) {
+	a.exec(ctx, `REPLACE INTO log_retired SELECT DISTINCT `+fileOfRow+`, request_hour, ? FROM log_segments WHERE request_hour = ?`, when.UnixMilli(), hour)
+}
+
+// expire keeps the hour's sums, which say what the warehouse has counted.
+func (a *applier) expire(ctx context.Context, hour adlog.Hour, when time.Time) {
+	if _, touched := a.touched[hour]; touched {
+		a.sum(ctx, hour)
+		delete(a.touched, hour)
+	}
+	a.retire(ctx, hour, when)
+	a.exec(ctx, `DELETE FROM log_segments WHERE request_hour = ?`, hour)
+	a.exec(ctx, `UPDATE log_hours SET loose_files = 0 WHERE request_hour = ?`, hour)
+	a.exec(ctx, `REPLACE INTO log_frozen VALUES (?)`, hour)
+	a.frozen[hour] = true
+}
+
+func (a *applier) sum(ctx context.Context, hour adlog.Hour) {
+	change := a.touched[hour]
+	if change == 0 {
+		a.scan(ctx, &change, `SELECT last_change FROM log_hours WHERE request_hour = ?`, hour)
+	}
+	a.exec(ctx, `REPLACE INTO log_hours SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0), ?, count(CASE WHEN moved_file = '' AND size < ? THEN 1 END)
+		FROM log_segments WHERE request_hour = ? AND standing = ?`, hour, change, smallFile, hour, counting)
+}

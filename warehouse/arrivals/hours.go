@@ -1,0 +1,126 @@
+package arrivals
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+)
+
+// ErrFrozen says that an hour's logs have expired, so nothing can be made from them again.
+var ErrFrozen = errors.New("its logs have expired, so it is frozen")
+
+// all returns a query's rows. fields says where in a value the columns go.
+func all[T any](ctx context.Context, x *Index, fields func(*T) []any, query string, args ...any) (values []T, _ error) {
+	rows, err := x.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value T
+		if err := rows.Scan(fields(&value)...); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
+}
+
+func whole[T any](value *T) []any { return []any{value} }
+
+func (x *Index) segmentsWhere(ctx context.Context, condition string, args ...any) ([]journal.Segment, error) {
+	return all(ctx, x, func(s *journal.Segment) []any {
+		return []any{&s.Hour, &s.Arrival, &s.Key, &s.Size, &s.Records, &s.Placements, &s.IDBytes, &s.Moved.File, &s.Moved.Offset, &s.Moved.Length}
+	}, `SELECT request_hour, arrival, store_key, size, records, placements, id_bytes, moved_file, moved_offset, moved_length
+		FROM log_segments WHERE `+condition+` ORDER BY request_hour, arrival, ordinal`, args...)
+}
+
+// Segments returns the segments that count in an hour, in order of arrival, or [ErrFrozen].
+func (x *Index) Segments(ctx context.Context, hour adlog.Hour) ([]journal.Segment, error) {
+	segments, err := x.segmentsWhere(ctx, `request_hour = ? AND standing = ?`, hour, counting)
+	if err != nil || len(segments) > 0 {
+		return segments, err
+	}
+	switch err := x.db.QueryRowContext(ctx, `SELECT request_hour FROM log_frozen WHERE request_hour = ?`, hour).Scan(&hour); {
+	case err == nil:
+		return nil, fmt.Errorf("the hour from %s: %w", hour.Start().Time().Format(time.RFC3339), ErrFrozen)
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, nil
+	default:
+		return nil, err
+	}
+}
+
+// Kept returns all of an hour's segments whose files are kept: withdrawn and set-aside ones too.
+func (x *Index) Kept(ctx context.Context, hour adlog.Hour) ([]journal.Segment, error) {
+	return x.segmentsWhere(ctx, `request_hour = ?`, hour)
+}
+
+// Frozen returns, in order, the hours from first to last whose logs have expired.
+func (x *Index) Frozen(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
+	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_frozen WHERE request_hour BETWEEN ? AND ? ORDER BY 1`, first, last)
+}
+
+// SetAside returns the segments that came for frozen hours and count in nothing, by hour and
+// arrival. They are kept until their hour is expired again.
+func (x *Index) SetAside(ctx context.Context) ([]journal.Segment, error) {
+	return x.segmentsWhere(ctx, `request_hour IN (SELECT request_hour FROM log_frozen) AND standing = ?`, setAside)
+}
+
+// Logged identifies the logs of some hours. Arrivals come with ever higher
+// numbers, so while Through stays logs can only go, and Records shows that.
+type Logged struct {
+	Records int64
+	Through int64 // the last arrival that they are from
+}
+
+// Plus returns the logs of both.
+func (l Logged) Plus(other Logged) Logged {
+	return Logged{Records: l.Records + other.Records, Through: max(l.Through, other.Through)}
+}
+
+// Logged returns the hours from first to last that have had logs. One whose logs
+// have all been withdrawn is still there, as what was made from them must go too.
+// A frozen one is as it was when it froze.
+func (x *Index) Logged(ctx context.Context, first, last adlog.Hour) (map[adlog.Hour]Logged, error) {
+	type row struct {
+		hour adlog.Hour
+		Logged
+	}
+	rows, err := all(ctx, x, func(r *row) []any { return []any{&r.hour, &r.Records, &r.Through} },
+		`SELECT request_hour, records, last_arrival FROM log_hours WHERE request_hour BETWEEN ? AND ?`, first, last)
+	hours := make(map[adlog.Hour]Logged, len(rows))
+	for _, r := range rows {
+		hours[r.hour] = r.Logged
+	}
+	return hours, err
+}
+
+// Hours returns, in order, the hours from first to last that have had logs.
+func (x *Index) Hours(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
+	hours, err := x.Logged(ctx, first, last)
+	return slices.Sorted(maps.Keys(hours)), err
+}
+
+// Since catches up, and returns the hours that have gained or lost logs that count after a
+// position in the journal, and the position after those. The first position is empty.
+func (x *Index) Since(ctx context.Context, position string) ([]adlog.Hour, string, error) {
+	if err := x.CatchUp(ctx); err != nil {
+		return nil, "", err
+	}
+	after, _ := strconv.ParseInt(position, 10, 64) // 0 for the first
+	last, err := x.Position(ctx)
+	if err != nil || last == after {
+		return nil, position, err
+	}
+	hours, err := all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours WHERE last_change > ? ORDER BY 1`, after)
+	return hours, strconv.FormatInt(last, 10), err
+}

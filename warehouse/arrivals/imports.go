@@ -1,0 +1,40 @@
+package arrivals
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+)
+
+// Import is an import and what has become of it.
+type Import struct {
+	Number      int64
+	Time        time.Time
+	Name        string
+	Records     int64
+	First, Last adlog.Hour
+	// Withdrawn is when it was taken back, if it was.
+	Withdrawn time.Time
+	Reason    string
+}
+
+// Imports returns all imports, oldest first.
+func (x *Index) Imports(ctx context.Context) ([]Import, error) {
+	return all(ctx, x, func(i *Import) []any {
+		return []any{&i.Number, millis{&i.Time}, &i.Name, &i.Records, &i.First, &i.Last, millis{&i.Withdrawn}, &i.Reason}
+	}, `SELECT arrival, imported_at, name, records, first_hour, last_hour, withdrawn_at, reason FROM log_imports ORDER BY arrival`)
+}
+
+// millis scans a time from milliseconds since 1970, where 0 is none.
+type millis struct{ into *time.Time }
+
+func (m millis) Scan(value any) error {
+	var n sql.NullInt64
+	err := n.Scan(value)
+	if n.Int64 != 0 {
+		*m.into = adlog.Millis(n.Int64).Time()
+	}
+	return err
+}
