@@ -97,9 +97,15 @@ func TestAForecastForgetsWithdrawnDays(t *testing.T) {
 	before := h.forecast(9)
 	h.logDays(a, 8, 1)
 	require.NotEqual(t, before.Sampled, h.forecast(9).Sampled)
-	imports, err := h.pipeline.env.arrivals.Imports(t.Context())
-	require.NoError(t, err)
-	h.withdraw(imports[len(imports)-1].Number)
+	h.withdraw(h.lastEntry())
 	h.backfill()
 	assert.Equal(t, before.Sampled, h.forecast(9).Sampled)
+}
+
+func (h *home) lastEntry() (number int64) {
+	for entry, err := range journal.Entries(h.Context(), h.files, 0) {
+		require.NoError(h, err)
+		number = entry.Number
+	}
+	return number
 }

@@ -41,7 +41,7 @@ const (
 	Withdrawal Kind = "withdrawal"
 	// Replacement is an entry that moves segments to other files.
 	Replacement Kind = "replacement"
-	// Expiry is an entry that gives up the logs of some hours, which are frozen from then on.
+	// Expiry is an entry that gives up the logs of all hours before one, which are frozen from then on.
 	Expiry Kind = "expiry"
 )
 
@@ -67,8 +67,8 @@ type Arrival struct {
 	// Abandons is the ID of an import or a replacement that has no entry, and now never will.
 	Abandons string `json:"abandons,omitempty"`
 
-	Moves   []Move       `json:"moves,omitempty"`
-	Expires []adlog.Hour `json:"expires,omitempty"`
+	Moves []Move `json:"moves,omitempty"`
+	Expires Hours `json:"expires,omitzero"`
 }
 
 func newEntry(source Source) Arrival {

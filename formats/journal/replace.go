@@ -9,20 +9,12 @@ import (
 	"example.com/sprocket/internal/store"
 )
 
-// Move says where a segment lies from now on.
+// Move says where a segment lies from now on. An entry's moves are all of one hour.
 type Move struct {
 	Arrival int64      `json:"arrival"`
 	Key     string     `json:"key"`
 	Hour    adlog.Hour `json:"hour"`
 	To      Place      `json:"to"`
-}
-
-// movedHours returns the hour of a replacement, which has only one.
-func (a Arrival) movedHours() []adlog.Hour {
-	if len(a.Moves) == 0 {
-		return nil
-	}
-	return []adlog.Hour{a.Moves[0].Hour}
 }
 
 // Edit returns the bytes that a segment is to have in its new place. They must hold as many records.

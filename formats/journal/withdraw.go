@@ -58,7 +58,7 @@ func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason st
 			}
 		}
 		for _, withdrawn := range entry.Withdraws {
-			if withdrawn.Number < later.Number && overlap(withdrawn.Hours, later.Expires) {
+			if withdrawn.Number < later.Number && later.Expires.holdAny(withdrawn.Hours...) {
 				return fmt.Errorf("logs of import %d have expired, so its hours are frozen", withdrawn.Number)
 			}
 		}

@@ -25,26 +25,25 @@ type applier struct {
 	prepared map[string]*sql.Stmt // which end with the transaction
 	err      error
 
-	frozen map[adlog.Hour]bool
+	frozen adlog.Hour // the first that is not
 	// touched has the hours to be summed anew, each with the last entry that changed what it counts, if any did.
 	touched map[adlog.Hour]int64
 }
 
 func apply(ctx context.Context, tx *sql.Tx, entries []journal.Arrival) error {
-	a := &applier{tx: tx, prepared: map[string]*sql.Stmt{}, frozen: map[adlog.Hour]bool{}, touched: map[adlog.Hour]int64{}}
+	a := &applier{tx: tx, prepared: map[string]*sql.Stmt{}, touched: map[adlog.Hour]int64{}}
+	a.scan(ctx, &a.frozen, `SELECT frozen FROM log_cursor`)
 	for _, entry := range entries {
 		a.arrive(ctx, entry)
 		for _, taken := range entry.Withdraws {
 			a.withdraw(ctx, entry, taken)
 		}
 		a.move(ctx, entry)
-		for _, hour := range entry.Expires {
-			a.expire(ctx, hour, entry.Time)
+		if entry.Expires.Before > a.frozen {
+			a.expire(ctx, entry)
 		}
 	}
-	for hour := range a.touched {
-		a.sum(ctx, hour)
-	}
+	a.sumTouched(ctx)
 	return a.err
 }
 
@@ -70,20 +69,11 @@ func (a *applier) scan(ctx context.Context, value any, query string, args ...any
 	}
 }
 
-func (a *applier) isFrozen(ctx context.Context, hour adlog.Hour) bool {
-	frozen, known := a.frozen[hour]
-	if !known {
-		a.scan(ctx, &frozen, `SELECT 1 FROM log_frozen WHERE request_hour = ?`, hour)
-		a.frozen[hour] = frozen
-	}
-	return frozen
-}
-
 func (a *applier) arrive(ctx context.Context, entry journal.Arrival) {
 	var records int64
 	for ordinal, s := range entry.Segments {
 		standing := setAside
-		if !a.isFrozen(ctx, s.Hour) {
+		if s.Hour >= a.frozen {
 			standing, a.touched[s.Hour] = counting, entry.Number
 		}
 		a.exec(ctx, `INSERT INTO log_segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', 0, 0)`,
@@ -100,7 +90,7 @@ func (a *applier) withdraw(ctx context.Context, entry journal.Arrival, taken jou
 	a.exec(ctx, `UPDATE log_imports SET withdrawn_at = ?, reason = ? WHERE arrival = ?`, entry.Time.UnixMilli(), entry.Reason, taken.Number)
 	for _, hour := range taken.Hours {
 		a.exec(ctx, `UPDATE log_segments SET standing = ? WHERE request_hour = ? AND arrival = ?`, withdrawn, hour, taken.Number)
-		if !a.isFrozen(ctx, hour) {
+		if hour >= a.frozen {
 			a.touched[hour] = entry.Number
 		}
 	}
@@ -115,39 +105,40 @@ func (a *applier) move(ctx context.Context, entry journal.Arrival) {
 		return
 	}
 	hour := entry.Moves[0].Hour
-	a.retire(ctx, hour, entry.Time)
+	a.retire(ctx, journal.Hours{From: hour, Before: hour + 1}, entry.Time)
 	for _, m := range entry.Moves {
 		a.exec(ctx, `UPDATE log_segments SET moved_file = ?, moved_offset = ?, moved_length = ?
 			WHERE request_hour = ? AND arrival = ? AND store_key = ?`, m.To.File, m.To.Offset, m.To.Length, hour, m.Arrival, m.Key)
 	}
 	a.exec(ctx, `DELETE FROM log_retired WHERE store_key IN (SELECT `+fileOfRow+` FROM log_segments WHERE request_hour = ?)`, hour)
-	if _, touched := a.touched[hour]; !touched && !a.isFrozen(ctx, hour) {
+	if _, touched := a.touched[hour]; !touched && hour >= a.frozen {
 		a.touched[hour] = 0
 	}
 }
 
-func (a *applier) retire(ctx context.Context, hour adlog.Hour, when time.Time) {
-	a.exec(ctx, `REPLACE INTO log_retired SELECT DISTINCT `+fileOfRow+`, request_hour, ? FROM log_segments WHERE request_hour = ?`, when.UnixMilli(), hour)
+func (a *applier) retire(ctx context.Context, hours journal.Hours, when time.Time) {
+	a.exec(ctx, `REPLACE INTO log_retired SELECT DISTINCT `+fileOfRow+`, ? FROM log_segments WHERE request_hour >= ? AND request_hour < ?`,
+		when.UnixMilli(), hours.From, hours.Before)
 }
 
-// expire keeps the hour's sums, which say what the warehouse has counted.
-func (a *applier) expire(ctx context.Context, hour adlog.Hour, when time.Time) {
-	if _, touched := a.touched[hour]; touched {
-		a.sum(ctx, hour)
-		delete(a.touched, hour)
-	}
-	a.retire(ctx, hour, when)
-	a.exec(ctx, `DELETE FROM log_segments WHERE request_hour = ?`, hour)
-	a.exec(ctx, `UPDATE log_hours SET loose_files = 0 WHERE request_hour = ?`, hour)
-	a.exec(ctx, `REPLACE INTO log_frozen VALUES (?)`, hour)
-	a.frozen[hour] = true
+// expire keeps the hours' sums, which say what the warehouse has counted.
+func (a *applier) expire(ctx context.Context, entry journal.Arrival) {
+	hours := journal.Hours{From: a.frozen, Before: entry.Expires.Before}
+	a.sumTouched(ctx)
+	a.retire(ctx, hours, entry.Time)
+	a.exec(ctx, `DELETE FROM log_segments WHERE request_hour >= ? AND request_hour < ?`, hours.From, hours.Before)
+	a.exec(ctx, `UPDATE log_cursor SET frozen = ?`, hours.Before)
+	a.frozen = hours.Before
 }
 
-func (a *applier) sum(ctx context.Context, hour adlog.Hour) {
-	change := a.touched[hour]
-	if change == 0 {
-		a.scan(ctx, &change, `SELECT last_change FROM log_hours WHERE request_hour = ?`, hour)
+func (a *applier) sumTouched(ctx context.Context) {
+	for hour, change := range a.touched {
+		if change == 0 {
+			a.scan(ctx, &change, `SELECT last_change FROM log_hours WHERE request_hour = ?`, hour)
+		}
+		a.exec(ctx, `REPLACE INTO log_hours
+			SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0), ?, count(CASE WHEN moved_file = '' AND size < ? THEN 1 END)
+			FROM log_segments WHERE request_hour = ? AND standing = ?`, hour, change, SmallFile, hour, counting)
 	}
-	a.exec(ctx, `REPLACE INTO log_hours SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0), ?, count(CASE WHEN moved_file = '' AND size < ? THEN 1 END)
-		FROM log_segments WHERE request_hour = ? AND standing = ?`, hour, change, smallFile, hour, counting)
+	clear(a.touched)
 }

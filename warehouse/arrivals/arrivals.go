@@ -39,9 +39,6 @@ CREATE TABLE IF NOT EXISTS log_hours (
 	last_change  BIGINT NOT NULL,
 	loose_files  BIGINT NOT NULL
 ) {table};
-CREATE TABLE IF NOT EXISTS log_frozen (
-	request_hour BIGINT NOT NULL PRIMARY KEY
-) {table};
 CREATE TABLE IF NOT EXISTS log_imports (
 	arrival      BIGINT NOT NULL PRIMARY KEY,
 	imported_at  BIGINT NOT NULL,
@@ -54,15 +51,15 @@ CREATE TABLE IF NOT EXISTS log_imports (
 ) {table};
 CREATE TABLE IF NOT EXISTS log_retired (
 	store_key    {key} NOT NULL PRIMARY KEY,
-	request_hour BIGINT NOT NULL,
 	retired_at   BIGINT NOT NULL
 ) {clustered};
 CREATE TABLE IF NOT EXISTS log_cursor (
 	id         {id},
 	arrival    BIGINT NOT NULL,
-	arrival_id {key} NOT NULL
+	arrival_id {key} NOT NULL,
+	frozen     BIGINT NOT NULL
 ) {table};
-REPLACE INTO log_cursor VALUES (1, 0, '');
+REPLACE INTO log_cursor VALUES (1, 0, '', 0);
 `}}
 
 // Index is safe for concurrent use, by several processes too.

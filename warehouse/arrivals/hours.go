@@ -2,7 +2,6 @@ package arrivals
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
@@ -49,14 +48,11 @@ func (x *Index) Segments(ctx context.Context, hour adlog.Hour) ([]journal.Segmen
 	if err != nil || len(segments) > 0 {
 		return segments, err
 	}
-	switch err := x.db.QueryRowContext(ctx, `SELECT request_hour FROM log_frozen WHERE request_hour = ?`, hour).Scan(&hour); {
-	case err == nil:
-		return nil, fmt.Errorf("the hour from %s: %w", hour.Start().Time().Format(time.RFC3339), ErrFrozen)
-	case errors.Is(err, sql.ErrNoRows):
-		return nil, nil
-	default:
-		return nil, err
+	frozen, err := x.Frozen(ctx)
+	if err == nil && hour < frozen {
+		err = fmt.Errorf("the hour from %s: %w", hour.Start().Time().Format(time.RFC3339), ErrFrozen)
 	}
+	return nil, err
 }
 
 // Kept returns all of an hour's segments whose files are kept: withdrawn and set-aside ones too.
@@ -64,15 +60,15 @@ func (x *Index) Kept(ctx context.Context, hour adlog.Hour) ([]journal.Segment, e
 	return x.segmentsWhere(ctx, `request_hour = ?`, hour)
 }
 
-// Frozen returns, in order, the hours from first to last whose logs have expired.
-func (x *Index) Frozen(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
-	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_frozen WHERE request_hour BETWEEN ? AND ? ORDER BY 1`, first, last)
+// Frozen returns the first hour that is not frozen. The logs of all before it have expired.
+func (x *Index) Frozen(ctx context.Context) (before adlog.Hour, _ error) {
+	err := x.db.QueryRowContext(ctx, `SELECT frozen FROM log_cursor`).Scan(&before)
+	return before, err
 }
 
-// SetAside returns the segments that came for frozen hours and count in nothing, by hour and
-// arrival. They are kept until their hour is expired again.
+// SetAside returns the segments that came for frozen hours and count in nothing, by hour and arrival.
 func (x *Index) SetAside(ctx context.Context) ([]journal.Segment, error) {
-	return x.segmentsWhere(ctx, `request_hour IN (SELECT request_hour FROM log_frozen) AND standing = ?`, setAside)
+	return x.segmentsWhere(ctx, `request_hour < (SELECT frozen FROM log_cursor) AND standing = ?`, setAside)
 }
 
 // Logged identifies the logs of some hours. Arrivals come with ever higher

@@ -8,27 +8,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// smallFile is the size below which a file is worth merging with others.
-const smallFile = 512 << 10
+// SmallFile is the size below which a file is worth merging with others.
+const SmallFile = 512 << 10
 
-// Collect deletes the files that were replaced or expired before a time, and returns how many.
-// A reader that was told of them before then has had until now to finish.
-func (x *Index) Collect(ctx context.Context, before time.Time) (deleted int, _ error) {
-	const batch = 2000
-	for after := ""; ; {
-		keys, err := all(ctx, x, whole[string], `SELECT store_key FROM log_retired WHERE store_key > ? AND retired_at < ? ORDER BY 1 LIMIT ?`,
-			after, before.UnixMilli(), batch)
-		if err != nil || len(keys) == 0 {
-			return deleted, err
-		}
-		if err := x.Delete(ctx, keys); err != nil {
-			return deleted, err
-		}
-		after, deleted = keys[len(keys)-1], deleted+len(keys)
-	}
+// Retired returns the files that were replaced or expired before a time, and have yet to be deleted.
+func (x *Index) Retired(ctx context.Context, before time.Time) ([]string, error) {
+	return all(ctx, x, whole[string], `SELECT store_key FROM log_retired WHERE retired_at < ? ORDER BY 1`, before.UnixMilli())
 }
 
-// Delete deletes some retired files at once.
+// Delete deletes some retired files.
 func (x *Index) Delete(ctx context.Context, keys []string) error {
 	var deletions errgroup.Group
 	deletions.SetLimit(16)
