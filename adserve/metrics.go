@@ -6,13 +6,17 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/valyala/fasthttp"
+
+	"example.com/sprocket/formats/rollout"
 )
 
-// latencyBounds are in seconds. 0.3 is the promise to users.
-var latencyBounds = []float64{0.0001, 0.001, 0.005, 0.025, 0.1, 0.3, 1}
+// latencyBounds are in seconds.
+var latencyBounds = []float64{0.0001, 0.001, 0.005, 0.025, 0.1, rollout.Promised.Seconds(), 1}
 
 // statusClasses runs from 2xx to 5xx.
 const statusClasses = 4
@@ -25,6 +29,7 @@ type meters struct {
 	shed           [clickPage + 1]*metrics.Counter
 	latency        [clickPage + 1]*metrics.PrometheusHistogram
 	filled, panics *metrics.Counter
+	slow           atomic.Uint64
 }
 
 func newMeters(q *queue) *meters {
@@ -46,7 +51,10 @@ func newMeters(q *queue) *meters {
 func (m *meters) count(ctx *fasthttp.RequestCtx, p page) {
 	m.answers[p][ctx.Response.StatusCode()/100-2].Inc()
 	if int(p) < len(m.latency) {
-		m.latency[p].UpdateDuration(ctx.Time())
+		took := time.Since(ctx.Time())
+		if m.latency[p].Update(took.Seconds()); took > rollout.Promised {
+			m.slow.Add(1)
+		}
 	}
 }
 

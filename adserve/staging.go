@@ -23,12 +23,24 @@ func (s Server) stager(own folder, id fleet.ID, m *meters, unshipped func() time
 	}
 	stager := stage.New(stage.Server{
 		ID: id, Store: snapshots, Folder: filepath.Join(own.path, snapshotFolder), CanaryFor: s.Config.Serve.CanaryFor,
-		Rehearse: rehearse, Counts: m.counts, Unshipped: unshipped, Log: s.Log,
+		Rehearse: rehearse, Counts: m.counts, Unshipped: unshipped, Spool: filepath.Join(own.path, logFolder), Log: s.Log,
 	})
 	m.NewGauge("sprocket_snapshot_revision", func() float64 { return float64(stager.Revision()) })
 	m.NewGauge("sprocket_snapshot_behind", func() float64 {
 		if stager.Behind() {
 			return 1
+		}
+		return 0
+	})
+	disk := func() store.Space {
+		space, _ := store.SpaceAt(stager.Spool) // a disk that cannot be measured has no room
+		return space
+	}
+	m.NewGauge("sprocket_disk_free_bytes", func() float64 { return float64(disk().Free) })
+	m.NewGauge("sprocket_disk_size_bytes", func() float64 { return float64(disk().Size) })
+	m.NewGauge("sprocket_unshipped_seconds", func() float64 {
+		if since := unshipped(); !since.IsZero() {
+			return time.Since(since).Seconds()
 		}
 		return 0
 	})
@@ -51,12 +63,16 @@ func rehearse(s *snapshot.Snapshot, request *decision.Request, response *decisio
 }
 
 func (m *meters) counts() rollout.Counts {
-	counts := rollout.Counts{Filled: m.filled.Get(), Errors: m.panics.Get()}
+	counts := rollout.Counts{Filled: m.filled.Get(), Errors: m.panics.Get(), Slow: m.slow.Load()}
 	for _, answers := range m.answers[vastPage] {
 		counts.Requests += answers.Get()
 	}
-	for _, shed := range m.shed {
+	for p, shed := range m.shed {
 		counts.Shed += shed.Get()
+		counts.Failed += m.answers[p][statusClasses-1].Get()
+		for _, answers := range m.answers[p] {
+			counts.Answers += answers.Get()
+		}
 	}
 	return counts
 }

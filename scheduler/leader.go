@@ -29,8 +29,14 @@ func (e *Engine) Serve(ctx context.Context, log *slog.Logger, idle func()) {
 		leading, deposed := context.WithCancel(ctx)
 		lease, err := e.acquire(ctx, leaderKey, idlePause, deposed)
 		if err == nil {
-			newLeader(e, log).lead(leading, idle)
-			err = lease.Release(ctx)
+			// Only a leader that stops in good order takes this status back: see [Engine.Lead].
+			if err = lease.Commit(ctx, state.Commit{Status: state.Running}); err == nil {
+				newLeader(e, log).lead(leading, idle)
+			}
+			if ctx.Err() != nil {
+				err = lease.Finish(ctx, state.Commit{Status: state.Success})
+			}
+			err = errors.Join(err, lease.Release(ctx))
 		}
 		deposed()
 		if err != nil && ctx.Err() == nil {

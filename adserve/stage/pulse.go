@@ -10,6 +10,7 @@ import (
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/store"
 )
 
 const (
@@ -27,6 +28,8 @@ type pulse struct {
 	// The first and the last of an unbroken run of posts, in Unix nanoseconds.
 	first, last atomic.Int64
 	meter       meter
+	counts      recent
+	started     time.Time
 }
 
 // steady reports whether this server has been posting for long enough that any other could have.
@@ -42,6 +45,7 @@ func (p *pulse) recent(now time.Time) bool {
 // Failures go unsaid, since the steps meet the same store and report on it.
 func (s *Stager) startPulse(ctx context.Context) (stop func()) {
 	ctx, board := context.WithoutCancel(ctx), rollout.NewBoard(s.Store)
+	s.pulse.started = time.Now().UTC()
 	beat := func() {
 		// A store without snapshots may be an empty mount point, where nothing must be written.
 		if live, _ := snapshot.Live(ctx, s.Store); live.Number == 0 {
@@ -87,7 +91,9 @@ func (s *Stager) replaceLastRun(ctx context.Context, board rollout.Board) {
 }
 
 func (s *Stager) health() rollout.Health {
+	disk, _ := store.SpaceAt(s.Spool) // left out if it cannot be had
 	return rollout.Health{
+		Started: s.pulse.started, Recent: s.pulse.counts.read(time.Now(), s.Counts()), Disk: disk,
 		Load:     s.pulse.meter.read(time.Now(), s.Counts().Requests),
 		Revision: s.Revision(), Busy: s.pulse.busy.Load(), Counts: s.Counts(), Unshipped: s.Unshipped(), Problem: *s.pulse.problem.Load(),
 	}

@@ -30,6 +30,7 @@ type Server struct {
 	ID        fleet.ID
 	Store     store.Store
 	Folder    string // for the last good snapshot
+	Spool     string // the folder of its log
 	CanaryFor time.Duration
 	Rehearse  Rehearse
 	Counts    func() rollout.Counts

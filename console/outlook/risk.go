@@ -28,10 +28,7 @@ func (o *Outlook) AtRisk(r *web.Request, most int) (_ []Line, total int, _ error
 	}
 	var risky []Line
 	for _, line := range lines {
-		// A line that has been rebooked since the forecast may be in no danger.
-		f := foreseen[line.ID]
-		short := f.Shortfall > 0 && f.Goal == line.Goal && f.End.String() == line.End
-		if short && (line.Stage == decision.Delivering || line.Stage == decision.NotStarted) {
+		if f := foreseen[line.ID]; f.FallsShort(line.Stage, line.Goal, line.End) {
 			line.Stage, line.Warning = decision.AtRisk, fmt.Sprintf("forecast to fall short by %s", ui.Count(f.Shortfall))
 		}
 		if line.Stage == decision.AtRisk {

@@ -14,6 +14,10 @@ const (
 	PostEvery = 2 * time.Second
 	// Silence is how long after its last post a server is taken for dead.
 	Silence = 5 * PostEvery
+	// Lately is the time that [Health.Recent] covers.
+	Lately = 5 * time.Minute
+	// Promised is the time within which a request is to be answered.
+	Promised = 300 * time.Millisecond
 )
 
 // Health is what a server says of itself.
@@ -21,9 +25,13 @@ type Health struct {
 	// Revision is that of the snapshot in use, or 0 if there is none.
 	Revision uint32 `json:"revision"`
 	// Busy says that it has had requests for ads in the last minute.
-	Busy bool `json:"busy"`
+	Busy    bool      `json:"busy"`
+	Started time.Time `json:"started"`
 	Counts
-	Load Load `json:"load,omitzero"`
+	Recent Counts `json:"recent"`
+	// Disk is that of its log.
+	Disk store.Space `json:"disk,omitzero"`
+	Load Load        `json:"load,omitzero"`
 	// Unshipped is since when it may have logs that the store lacks, if its shipping is overdue.
 	Unshipped time.Time `json:"unshipped,omitzero"`
 	// Problem says why it cannot follow the rollout, if it cannot.
@@ -38,6 +46,18 @@ type Counts struct {
 	// Errors is the requests of any kind that panicked, and Shed those that were shed.
 	Errors uint64 `json:"errors"`
 	Shed   uint64 `json:"shed"`
+	// Answers is those to players, of which Failed had a status of 5xx and Slow took longer than [Promised].
+	Answers uint64 `json:"answers"`
+	Failed  uint64 `json:"failed"`
+	Slow    uint64 `json:"slow"`
+}
+
+// Minus returns what has been counted since an earlier time.
+func (c Counts) Minus(then Counts) Counts {
+	return Counts{
+		Requests: c.Requests - then.Requests, Filled: c.Filled - then.Filled, Errors: c.Errors - then.Errors, Shed: c.Shed - then.Shed,
+		Answers: c.Answers - then.Answers, Failed: c.Failed - then.Failed, Slow: c.Slow - then.Slow,
+	}
 }
 
 // Server is one run of a server, as it last was.

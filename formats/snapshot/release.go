@@ -88,6 +88,23 @@ func Live(ctx context.Context, files store.Store) (Release, error) {
 	return release, err
 }
 
+// LiveAt returns the release that was live at a time, and since when, or a zero one
+// if there was none. It can go back as far as superseded releases are kept.
+func LiveAt(ctx context.Context, files store.Store, at time.Time) (_ Release, since time.Time, _ error) {
+	listed, err := releases.List(ctx, files)
+	maps.DeleteFunc(listed, func(_ int64, written time.Time) bool { return written.After(at) })
+	if err != nil || len(listed) == 0 {
+		return Release{}, since, err
+	}
+	number := slices.Max(slices.Collect(maps.Keys(listed)))
+	text, err := store.Get(ctx, files, releases.Key(number))
+	if err != nil {
+		return Release{}, since, err
+	}
+	release, _ := parseRelease(text) // one that cannot be read asks nothing of servers
+	return release, listed[number], nil
+}
+
 func parseRelease(text []byte) (r Release, err error) {
 	switch err = json.Unmarshal(text, &r); {
 	case r.Version != 0 && r.Version != version:

@@ -62,7 +62,7 @@ type Writer[R Row] struct {
 // name and ".parquet". Defer Discard.
 func Create[R Row](ctx context.Context, files store.Store, prefix string, name Name) *Writer[R] {
 	w := &Writer[R]{
-		file:     File{Table: name, Key: prefix + "." + string(name) + ".parquet"},
+		file:     File{Table: name, Key: KeyOf(prefix, name)},
 		checksum: xxh3.New(),
 		batch:    make([]R, 0, batchRows),
 	}

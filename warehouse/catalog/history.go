@@ -2,8 +2,11 @@ package catalog
 
 import (
 	"context"
+	"database/sql"
+	"time"
 
 	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Position returns how far the catalog's history has come. It is cheap enough to poll.
@@ -24,6 +27,22 @@ func (c *Catalog) Includes(ctx context.Context, p snapshot.Position) (included b
 		coalesce((SELECT mark FROM catalog_history WHERE revision <= ? ORDER BY revision DESC LIMIT 1) = ?, 0) FROM catalog_state`,
 		p.Revision, p.Revision, p.Mark).Scan(&included)
 	return included, err
+}
+
+// ChangedAfter returns when the catalog first went past a revision, or zero if it has not.
+func (c *Catalog) ChangedAfter(ctx context.Context, revision uint32) (time.Time, error) {
+	var written sql.NullInt64
+	err := c.db.QueryRowContext(ctx, `SELECT (SELECT written FROM catalog_history WHERE revision > ? ORDER BY revision LIMIT 1)`, revision).Scan(&written)
+	if !written.Valid {
+		return time.Time{}, err
+	}
+	return time.Unix(written.Int64, 0), err
+}
+
+// RevisionOf returns the revision of a catalog that is not open, such as a replica.
+func RevisionOf(ctx context.Context, db *sqldb.Reader) (uint32, error) {
+	at, err := readPosition(ctx, db)
+	return at.Revision, err
 }
 
 // ChangedRows counts the rows that have changed since a revision, but stops at a limit.

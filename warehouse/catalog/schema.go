@@ -90,7 +90,7 @@ CREATE TABLE IF NOT EXISTS trackers (
 
 // servingMigration adds what pushes need. The history has a random mark for each write.
 const servingMigration = `
-CREATE TABLE IF NOT EXISTS catalog_history (revision {id}, mark {key} NOT NULL) {table};
+CREATE TABLE IF NOT EXISTS catalog_history (revision {id}, mark {key} NOT NULL, written BIGINT NOT NULL) {table};
 
 CREATE TABLE IF NOT EXISTS signing_keys (id {id}, secret {blob} NOT NULL, signs_from BIGINT NOT NULL) {table};
 

@@ -91,7 +91,7 @@ func (w *writer) advance(ctx context.Context, tallies []Tally) error {
 			return err
 		}
 	}
-	if _, err := w.ExecContext(ctx, `INSERT INTO catalog_history (revision, mark) VALUES (?, ?)`, w.revision, rand.Text()); err != nil {
+	if _, err := w.ExecContext(ctx, `INSERT INTO catalog_history VALUES (?, ?, ?)`, w.revision, rand.Text(), time.Now().Unix()); err != nil {
 		return err
 	}
 	_, err := w.ExecContext(ctx, `UPDATE catalog_state SET revision = ?, last_given_id = ?`, w.revision, w.lastGiven)

@@ -63,7 +63,8 @@ CREATE TABLE IF NOT EXISTS dag_runs (
 	ended_ms BIGINT NOT NULL,
 	queued BOOLEAN NOT NULL,
 	PRIMARY KEY (dag, interval_start, interval_end),
-	UNIQUE (queued, dag, interval_start, interval_end, due, deadline)
+	UNIQUE (queued, dag, interval_start, interval_end, due, deadline),
+	UNIQUE (status, dag, interval_start, interval_end)
 ) {clustered};
 CREATE TABLE IF NOT EXISTS dag_cursors (
 	dag {key} NOT NULL PRIMARY KEY,

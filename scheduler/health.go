@@ -1,0 +1,63 @@
+package scheduler
+
+import (
+	"context"
+
+	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/scheduler/internal/agenda"
+	"example.com/sprocket/scheduler/internal/state"
+)
+
+// Lead says whether any scheduler serves from a run state.
+type Lead int
+
+// The answers.
+const (
+	NeverLed Lead = iota
+	Led
+	// Resigned is after the last leader was told to stop.
+	Resigned
+	// Abandoned is after it died, froze or was cut off.
+	Abandoned
+)
+
+// Lead tells what has become of the schedulers.
+func (e *Engine) Lead(ctx context.Context) (Lead, error) {
+	switch record, err := e.state.Get(ctx, leaderKey); {
+	case err != nil || record.Status == "" && !record.Busy:
+		return NeverLed, err
+	case record.Busy:
+		return Led, nil
+	case record.Status == state.Running:
+		return Abandoned, nil
+	}
+	return Resigned, nil
+}
+
+// FailedRun returns a DAG's latest run that ended in failure, though it may be
+// being tried again, or nil. A later success makes up for it if only the DAG's
+// latest interval matters. Its cost does not grow with history.
+func (e *Engine) FailedRun(ctx context.Context, d *dag.DAG) (*RunStatus, error) {
+	failed, err := e.state.LastEnded(ctx, d.Name, agenda.Failed)
+	if err != nil || len(failed) == 0 {
+		return nil, err
+	}
+	if d.Catchup == dag.CatchupLatest {
+		for _, status := range []agenda.Status{agenda.Success, agenda.Stale} {
+			if done, err := e.state.LastEnded(ctx, d.Name, status); err != nil || len(done) > 0 && done[0].Start > failed[0].Start {
+				return nil, err
+			}
+		}
+	}
+	failed[0].Holder = "" // which would hide the note
+	return new(e.describe(failed[0])), nil
+}
+
+// OverdueRun returns a DAG's oldest run that is past its deadline and still not done, or nil.
+func (e *Engine) OverdueRun(ctx context.Context, d *dag.DAG) (*RunStatus, error) {
+	overdue, err := e.state.FirstOverdue(ctx, d.Name, e.now().Unix())
+	if err != nil || len(overdue) == 0 {
+		return nil, err
+	}
+	return new(e.describe(overdue[0])), nil
+}
