@@ -6,3 +6,5 @@ tasks:
     job: collect-garbage
   prune-history:    # attempts and their logs, by age
     job: prune-history
+  compact-logs:     # the small log files of closed hours, joined into few
+    job: compact-logs

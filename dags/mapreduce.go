@@ -58,6 +58,9 @@ func (j mapJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.O
 	if err != nil {
 		return scheduler.Output{}, err
 	}
+	if in.Segments, err = j.arrivals.Locate(ctx, in.Segments); err != nil {
+		return scheduler.Output{}, err
+	}
 	out, err := mapreduce.Map(ctx, j.files, int64(j.config.Warehouse.TaskMemory), attempt.ID, in.MapInput)
 	return scheduler.Output{
 		Manifest: encode(mapManifest{out, in.Through}),
@@ -118,6 +121,9 @@ func (j reduceJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 func (j reduceJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
 	in, err := inputOf[reduceInput](attempt)
 	if err != nil {
+		return scheduler.Output{}, err
+	}
+	if in.Segments, err = j.arrivals.Locate(ctx, in.Segments); err != nil {
 		return scheduler.Output{}, err
 	}
 	out, err := mapreduce.Reduce(ctx, j.files, int64(j.config.Warehouse.TaskMemory), attempt.ID, in.ReduceInput)

@@ -99,6 +99,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	}
 	p, jobs := &Pipeline{env: e}, e.jobs()
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
+	jobs["compact-logs"] = chore(p.compactLogs)
 	engine := scheduler.Config{
 		DAGs:        builtIn,
 		Folder:      dag.Folder(settings.Home.DAGs()),

@@ -20,7 +20,7 @@ import (
 
 func logsCommand(app *app) *cobra.Command {
 	return group("logs", "Move text logs in and out",
-		logsImportCommand(app), logsListCommand(app), logsWithdrawCommand(app), logsExportCommand(app), logsMappingCommand())
+		logsImportCommand(app), logsListCommand(app), logsWithdrawCommand(app), logsExportCommand(app), logsCompactCommand(app), logsMappingCommand())
 }
 
 // counted returns the likes of "1 row" and "2,000 rows".

@@ -1,6 +1,7 @@
 package arrivals
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,35 @@ func (x *Index) Segments(ctx context.Context, hour adlog.Hour) ([]journal.Segmen
 // Kept returns all of an hour's segments whose files are kept: withdrawn and set-aside ones too.
 func (x *Index) Kept(ctx context.Context, hour adlog.Hour) ([]journal.Segment, error) {
 	return x.segmentsWhere(ctx, `request_hour = ?`, hour)
+}
+
+// Locate returns some segments of an hour where they lie now, which may not be where they did when a task was planned.
+func (x *Index) Locate(ctx context.Context, segments []journal.Segment) ([]journal.Segment, error) {
+	if len(segments) == 0 {
+		return nil, nil
+	}
+	moved, err := x.segmentsWhere(ctx, `request_hour = ? AND moved_file <> ''`, segments[0].Hour)
+	places := make(map[string]journal.Place, len(moved))
+	for _, segment := range moved {
+		places[segment.Key] = segment.Moved
+	}
+	segments = slices.Clone(segments)
+	for i, segment := range segments {
+		segments[i].Moved = cmp.Or(places[segment.Key], segment.Moved)
+	}
+	return segments, err
+}
+
+// Loose returns, in order, the hours before one that have several small files which were never moved.
+func (x *Index) Loose(ctx context.Context, before adlog.Hour) ([]adlog.Hour, error) {
+	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours
+		WHERE request_hour >= (SELECT frozen FROM log_cursor) AND request_hour < ? AND loose_files > 1 ORDER BY 1`, before)
+}
+
+// Filed returns, in order, every hour that has had a segment, whether or not that counted.
+func (x *Index) Filed(ctx context.Context) ([]adlog.Hour, error) {
+	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours
+		UNION SELECT request_hour FROM log_segments WHERE request_hour < (SELECT frozen FROM log_cursor) ORDER BY 1`)
 }
 
 // Frozen returns the first hour that is not frozen. The logs of all before it have expired.
