@@ -16,7 +16,7 @@ func main() {
 	root := group("sprocket", "A self-hosted video ad platform around a batch pipeline",
 		demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app), reportCommand(app),
 		correctCommand(app), statementCommand(app), forecastCommand(app), shardsCommand(app),
-		consoleCommand(app), usersCommand(app), tokensCommand(app), nodeCommand(app), copyCommand(app),
+		consoleCommand(app), usersCommand(app), tokensCommand(app), nodeCommand(app), copyCommand(app), backupCommand(app), restoreCommand(app),
 		schedulerCommand(app), workerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app),
 		pusherCommand(app), datacentersCommand(app),
 		serve.Command(&app.homeDir), serve.DotCommand(), upCommand(app), explainCommand(app), pacingCommand(app), keysCommand(app), rolloutCommand(app))

@@ -225,6 +225,9 @@ func Collect(ctx context.Context, files store.Store, now time.Time, inUse ...Rel
 			needed[part.Key] = needed[part.Key] || recent
 		}
 	}
+	if pinned, err := store.Pinned(ctx, files); err != nil || pinned {
+		return err
+	}
 	for info, err := range files.List(ctx, folder) {
 		if err != nil {
 			return err

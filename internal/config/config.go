@@ -127,6 +127,9 @@ func Load(dir string) (Config, error) {
 		return Config{}, err
 	}
 	config := Default(Home(abs))
+	if _, err := os.Stat(config.Home.Restoring()); err == nil {
+		return Config{}, fmt.Errorf("%s is not a home: a restore into it has not finished; unless that is still running, run it again", dir)
+	}
 	text, err := os.ReadFile(config.Home.Settings())
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil
@@ -144,15 +147,24 @@ func Load(dir string) (Config, error) {
 // has run into its key, or that begins with a star.
 var quotedValue = regexp.MustCompile(`(unknown field "\w*[:= ]|alias ").*`)
 
-func (c *Config) decode(text []byte) error {
+// describe gives the parser's message without the source lines, which may hold a password.
+func describe(err error) string {
+	return quotedValue.ReplaceAllString(yaml.FormatError(err, false, false), "$1…")
+}
+
+func asUTF8(text []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text, err
+}
+
+func (c *Config) decode(text []byte) error {
+	text, err := asUTF8(text)
 	if err != nil {
 		return err
 	}
 	defaults := *c
 	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict(), yaml.CustomUnmarshaler(decodeDuration)); err != nil {
-		// Without the source lines, which may hold a password.
-		return errors.New(quotedValue.ReplaceAllString(yaml.FormatError(err, false, false), "$1…"))
+		return errors.New(describe(err))
 	}
 	if reflect.ValueOf(*c).IsZero() { // a file of comments alone is a null document
 		*c = defaults

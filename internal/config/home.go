@@ -43,6 +43,9 @@ func (h Home) Servers() string { return h.join("servers") }
 // Temp is the folder for spill files. The system's may be held in memory.
 func (h Home) Temp() string { return h.join("tmp") }
 
+// Restoring is the folder in which a restore puts a home together. While it is there, the home is none.
+func (h Home) Restoring() string { return h.join("restoring") }
+
 // Resolve returns where a path in the settings leads: a relative one starts from the home.
 func (h Home) Resolve(path string) string {
 	if filepath.IsAbs(path) {

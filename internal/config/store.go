@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/url"
+	"path"
 	"strings"
 )
 
@@ -29,6 +30,25 @@ type S3 struct {
 
 // IsSet reports whether the store is in S3.
 func (s S3) IsSet() bool { return s != S3{} }
+
+// Overlaps reports whether either place lies in the other.
+func (s S3) Overlaps(other S3) bool {
+	a, b := strings.Trim(path.Join(s.Bucket, s.Prefix), "/")+"/", strings.Trim(path.Join(other.Bucket, other.Prefix), "/")+"/"
+	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) // whatever the endpoints, as a server may have many names
+}
+
+// At returns the place that a URL such as s3://bucket/prefix names. It is on the
+// same server, with the same credentials, unless another endpoint is given.
+func (s S3) At(place, endpoint string) (S3, error) {
+	if endpoint != "" && strings.TrimRight(endpoint, "/") != strings.TrimRight(s.Endpoint, "/") {
+		s = S3{Endpoint: endpoint}
+	}
+	s.Bucket, s.Prefix, _ = strings.Cut(strings.TrimPrefix(place, "s3://"), "/")
+	if err := s.check(); err != nil {
+		return s, errors.New(strings.ReplaceAll(err.Error(), "store.s3.", "the "))
+	}
+	return s, nil
+}
 
 // check quotes no value, as a secret may have been pasted into any.
 func (s S3) check() error {

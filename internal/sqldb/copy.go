@@ -1,8 +1,10 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,16 +52,22 @@ type Content struct {
 }
 
 // Contents reads tables at one moment.
-func (db *DB) Contents(ctx context.Context, tables []string) (map[string]Content, error) {
-	contents := map[string]Content{}
-	return contents, db.Read(ctx, func(tx *sql.Tx) (err error) {
-		for _, table := range tables {
-			if contents[table], err = contentOf(ctx, tx, table); err != nil {
-				return err
-			}
-		}
-		return nil
+func (db *DB) Contents(ctx context.Context, tables []string) (contents map[string]Content, err error) {
+	err = db.Read(ctx, func(tx *sql.Tx) error {
+		contents, err = contentsOf(ctx, tx, tables)
+		return err
 	})
+	return contents, err
+}
+
+func contentsOf(ctx context.Context, tx *sql.Tx, tables []string) (_ map[string]Content, err error) {
+	contents := map[string]Content{}
+	for _, table := range tables {
+		if contents[table], err = contentOf(ctx, tx, table); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
 }
 
 func contentOf(ctx context.Context, tx *sql.Tx, table string) (c Content, _ error) {
@@ -117,13 +125,8 @@ func (db *DB) Replace(ctx context.Context, from *DB, expected map[string]Content
 	return from.Read(ctx, func(source *sql.Tx) error {
 		return db.Write(ctx, func(target *sql.Tx) error {
 			for table, want := range expected {
-				if err := copyTable(ctx, source, target, table); err != nil {
-					return fmt.Errorf("table %s: %w", table, err)
-				}
-				if got, err := contentOf(ctx, target, table); err != nil {
+				if err := db.replaceTable(ctx, source, target, table, want); err != nil {
 					return err
-				} else if got != want {
-					return fmt.Errorf("table %s did not arrive as it was first read", table)
 				}
 			}
 			return nil
@@ -131,13 +134,48 @@ func (db *DB) Replace(ctx context.Context, from *DB, expected map[string]Content
 	})
 }
 
+func (db *DB) replaceTable(ctx context.Context, source, target *sql.Tx, table string, want Content) error {
+	if err := db.copyTable(ctx, source, target, table); err != nil {
+		return fmt.Errorf("table %s: %w", table, err)
+	}
+	got, err := contentOf(ctx, target, table)
+	if err == nil && got != want {
+		return fmt.Errorf("table %s did not arrive as it was first read", table)
+	}
+	return err
+}
+
 // A statement is sent once it has this many values or bytes, far below either database's limits.
 const (
 	insertValues = 10_000
 	insertBytes  = 1 << 20
+	// SQLite's driver takes time in the square of a statement's values.
+	insertValuesOfSQLite = 100
 )
 
-func copyTable(ctx context.Context, source, target *sql.Tx, table string) error {
+// blobsOf reports which of a table's columns hold bytes in SQLite.
+func blobsOf(ctx context.Context, tx *sql.Tx, table string) (blobs []bool, _ error) {
+	rows, err := tx.QueryContext(ctx, "SELECT * FROM "+quoted(table)+" LIMIT 0")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	for _, column := range columns {
+		blobs = append(blobs, column.DatabaseTypeName() == "BLOB")
+	}
+	return blobs, cmp.Or(err, rows.Err())
+}
+
+func (db *DB) copyTable(ctx context.Context, source, target *sql.Tx, table string) error {
+	most := insertValues
+	if !db.MySQL() {
+		most = insertValuesOfSQLite
+	}
+	blobs, err := blobsOf(ctx, target, table)
+	if err != nil {
+		return err
+	}
 	if _, err := target.ExecContext(ctx, "DELETE FROM "+quoted(table)); err != nil {
 		return err
 	}
@@ -152,19 +190,24 @@ func copyTable(ctx context.Context, source, target *sql.Tx, table string) error 
 		values, rows, bytes = values[:0], 0, 0
 		return err
 	}
-	err := eachRow(ctx, source, table, func(row []any) error {
-		for _, cell := range row {
+	err = eachRow(ctx, source, table, func(row []any) error {
+		if len(row) != len(blobs) {
+			return errors.New("its columns differ in the two databases")
+		}
+		for i, cell := range row {
 			switch value := cell.(type) {
 			case string:
 				bytes += len(value)
 			case []byte:
-				if bytes += len(value); value == nil { // how SQLite's driver gives an empty blob, which is not NULL
+				if bytes += len(value); !db.MySQL() && !blobs[i] { // MySQL's driver gives text as bytes, which SQLite would never find equal to text
+					cell = string(value)
+				} else if value == nil { // how SQLite's driver gives an empty blob, which is not NULL
 					cell = []byte{}
 				}
 			}
 			values = append(values, cell)
 		}
-		if rows++; len(values) < insertValues && bytes < insertBytes {
+		if rows++; len(values) < most && bytes < insertBytes {
 			return nil
 		}
 		return flush()

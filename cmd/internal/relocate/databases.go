@@ -27,21 +27,17 @@ type databases []*database
 
 // openDatabases returns what it has opened even if it fails.
 func openDatabases(from, to config.Config) (all databases, _ error) {
-	for _, part := range []struct{ setting, file, from, to string }{
-		{"catalog.mysql", from.Home.Catalog(), from.Catalog.MySQL, to.Catalog.MySQL},
-		{"catalog.mysql", from.Home.Users(), from.Catalog.MySQL, to.Catalog.MySQL},
-		{"state.mysql", from.Home.State(), from.State.MySQL, to.State.MySQL},
-	} {
-		target, err := sqldb.Connect(sqldb.Source{DSN: part.to})
+	for _, part := range []databasePart{catalogPart, usersPart, statePart} {
+		target, err := sqldb.Connect(part.in(to))
 		if err != nil {
 			return all, fmt.Errorf("%s: %w", part.setting, err)
 		}
-		source, err := sqldb.Connect(sqldb.Source{DSN: part.from, File: part.file})
+		source, err := sqldb.Connect(part.in(from))
 		if err != nil {
 			_ = target.Close()
 			return all, err
 		}
-		all = append(all, &database{setting: part.setting, from: source, to: target, moved: part.from != ""})
+		all = append(all, &database{setting: part.setting, from: source, to: target, moved: source.MySQL()})
 	}
 	return all, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -34,7 +35,7 @@ func sizesIn(ctx context.Context, files store.Store) (map[string]int64, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !store.IsPartial(info.Key) {
+		if !store.IsPartial(info.Key) && path.Dir(info.Key) != store.Pins {
 			sizes[info.Key] = info.Size
 		}
 	}
@@ -113,7 +114,7 @@ func read(ctx context.Context, files store.Store, key string, w io.Writer) (xxh3
 	return sum.Sum128(), err
 }
 
-func each(ctx context.Context, keys []string, do func(context.Context, string) error) error {
+func each[T any](ctx context.Context, keys []T, do func(context.Context, T) error) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(filesAtOnce)
 	for _, key := range keys {

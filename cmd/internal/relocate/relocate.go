@@ -1,19 +1,14 @@
-// Package relocate copies a single-machine home to MySQL and S3.
+// Package relocate takes a home from one place to another.
 //
-// It looks at all of the target before it changes any, and takes only one that is
-// empty or holds what an earlier copy of this home put there. So it can be run
-// again after a failure or to catch up, but never over a cluster's own work.
+//	any running home --Backup--> a place for backups --Restore--> one machine --Copy--> MySQL and S3
+//
+// Each step does what no other does. All find tables and files by listing them,
+// so only a new part of the home itself needs a word here.
 package relocate
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 
-	"example.com/sprocket/adserve"
 	"example.com/sprocket/console/access"
 	"example.com/sprocket/dags"
 	"example.com/sprocket/internal/config"
@@ -22,105 +17,32 @@ import (
 	"example.com/sprocket/warehouse/catalog"
 )
 
-// Result counts what the target now holds, and what of it this run sent.
-type Result struct {
-	Files, SentFiles, SentBytes int64
-	Rows, SentRows              int64
+// databasePart is one of a home's databases.
+type databasePart struct {
+	setting string // that names its server
+	in      func(config.Config) sqldb.Source
 }
 
-var errChanged = errors.New("the home changed while it was copied: stop whatever runs on it, and copy again")
-
-// Copy makes the databases and the store that one home's settings name equal to
-// another home's, and gives it that one's DAG files. It leaves the source as it is.
-func Copy(ctx context.Context, from, to config.Config, progress io.Writer) (result Result, err error) {
-	if err := checkSettings(from, to); err != nil {
-		return result, err
-	}
-	bucket, err := store.Open(to)
-	if err != nil {
-		return result, err
-	}
-	if err := migrate(ctx, from, store.Folder(from.Home.Store())); err != nil {
-		return result, err
-	}
-	earlier, err := readReceipt(from.Home, to)
-	if err != nil {
-		return result, err
-	}
-
-	fmt.Fprintln(progress, "Comparing with the target.")
-	databases, err := openDatabases(from, to)
-	defer databases.close()
-	if err == nil {
-		err = databases.compare(ctx, earlier)
-	}
-	if err != nil {
-		return result, err
-	}
-	files := &folder{from: store.Folder(from.Home.Store()), to: bucket}
-	definitions := &folder{from: store.Folder(from.Home.DAGs()), to: store.Folder(to.Home.DAGs()), shared: true}
-	if err := errors.Join(files.compare(ctx, earlier), definitions.compare(ctx, earlier)); err != nil {
-		return result, err
-	}
-	if err := earlier.add(databases, files); err != nil {
-		return result, err
-	}
-
-	// Files first, so that no run state ever names one that is missing.
-	fmt.Fprintf(progress, "Copying %d files.\n", len(files.missing))
-	if err := errors.Join(files.copy(ctx), copyDAGs(ctx, definitions, to.Home), migrate(ctx, to, bucket)); err != nil {
-		return result, err
-	}
-	fmt.Fprintln(progress, "Copying the databases.")
-	err = databases.copy(ctx)
-	if changed := databases.checkUnchanged(ctx); changed != nil || err != nil {
-		return result, errors.Join(changed, err)
-	}
-	if err := files.checkUnchanged(ctx); err != nil {
-		return result, err
-	}
-	files.count(&result)
-	databases.count(&result)
-	return result, checkShipped(from.Home)
-}
-
-func checkSettings(from, to config.Config) error {
-	switch {
-	case from.Store.S3.IsSet() || from.Catalog.MySQL != "" && from.Catalog.MySQL != to.Catalog.MySQL || from.State.MySQL != "" && from.State.MySQL != to.State.MySQL:
-		return errors.New("the home to copy must have its own folder as its store, and no MySQL database that the target does not share")
-	case !to.Store.S3.IsSet() || to.Catalog.MySQL == "" || to.State.MySQL == "":
-		return fmt.Errorf("%s must set store.s3, catalog.mysql and state.mysql", to.Home.Settings())
-	case from.Warehouse.ExpireAfter != to.Warehouse.ExpireAfter:
-		return fmt.Errorf("%s must keep warehouse.expire_after at %s, or all of history would be counted anew", to.Home.Settings(), from.Warehouse.ExpireAfter)
-	}
-	return nil
-}
-
-// copyDAGs keeps the files' modes, since scripts may lie beside the DAGs that run them.
-func copyDAGs(ctx context.Context, definitions *folder, to config.Home) error {
-	if err := definitions.copy(ctx); err != nil {
-		return err
-	}
-	for key := range definitions.sizes {
-		info, err := os.Stat(definitions.from.Path(key))
-		if err == nil {
-			err = os.Chmod(store.Folder(to.DAGs()).Path(key), info.Mode())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
+var (
+	catalogPart = databasePart{"catalog.mysql", func(c config.Config) sqldb.Source {
+		return sqldb.Source{DSN: c.Catalog.MySQL, File: c.Home.Catalog()}
+	}}
+	usersPart = databasePart{"catalog.mysql", func(c config.Config) sqldb.Source {
+		return sqldb.Source{DSN: c.Catalog.MySQL, File: c.Home.Users()}
+	}}
+	statePart = databasePart{"state.mysql", func(c config.Config) sqldb.Source {
+		return sqldb.Source{DSN: c.State.MySQL, File: c.Home.State()}
+	}}
+)
 
 // migrate gives a home's databases their tables.
 func migrate(ctx context.Context, settings config.Config, files store.Store) error {
-	users, err := access.Open(ctx, sqldb.Source{DSN: settings.Catalog.MySQL, File: settings.Home.Users()})
+	users, err := access.Open(ctx, usersPart.in(settings))
 	if err != nil {
 		return err
 	}
 	defer users.Close()
-	source, err := catalog.Open(ctx, sqldb.Source{DSN: settings.Catalog.MySQL, File: settings.Home.Catalog()})
+	source, err := catalog.Open(ctx, catalogPart.in(settings))
 	if err != nil {
 		return err
 	}
@@ -131,13 +53,4 @@ func migrate(ctx context.Context, settings config.Config, files store.Store) err
 		return err
 	}
 	return pipeline.Close()
-}
-
-// checkShipped keeps a server's last minute of logs from being left behind unnoticed.
-func checkShipped(home config.Home) error {
-	unshipped, err := adserve.Unshipped(home)
-	if len(unshipped) > 0 {
-		return fmt.Errorf("%s holds logs that are not yet in the store: start that server if it is down, stop it, and copy again", filepath.Dir(unshipped[0]))
-	}
-	return err
 }

@@ -1,0 +1,216 @@
+package relocate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/generation"
+)
+
+const (
+	// storeInHome starts the paths of the store's files in a backup.
+	storeInHome   = "store/"
+	journalFolder = "logs/journal"
+)
+
+// anchor is a folder of the store whose files say which others count.
+type anchor struct {
+	folder string
+	// fleeting says that its writers delete their own earlier files, pinned or not, so it is
+	// copied on the spot. Of any other folder the last key is noted: its keys rise with time.
+	fleeting bool
+}
+
+// anchors are in the order in which they are read: each before all that it may speak of.
+var anchors = []anchor{
+	{"fleet/rollout", true},
+	{"fleet/orders", true},
+	{"private/snapshots/releases", false},
+	{"private/plans", true},
+	{"fleet/settled", true},
+	{"billing/closings-receipts", false},
+	{"billing/closings", false},
+	{"warehouse/generations", false},
+	{"billing/corrections-receipts", false},
+	{"billing/corrections", false},
+	{"placement-receipts", false},
+	{"placement", false},
+	{"forecast/assumptions", false},
+	{"logs/pending", true},
+	{journalFolder, false},
+	{"fleet/tallies", true},
+}
+
+// leftOut is what speaks of running processes, or names the installation, and is not true of a restored home.
+var leftOut = []string{store.Pins, "mark", "fleet/health", "fleet/presence", "fleet/counts", "fleet/relay1", "fleet/datacenters"}
+
+func within(key, folder string) bool {
+	rest, ok := strings.CutPrefix(key, folder)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// point is the store at one moment: the last key of each anchor that is not fleeting, by folder.
+type point map[string]string
+
+// wants reports whether a key that is listed later is yet to be copied.
+func (p point) wants(key string) bool {
+	for _, a := range anchors {
+		if within(key, a.folder) {
+			return key <= p[a.folder] && !store.IsPartial(key)
+		}
+	}
+	return !store.IsPartial(key) && !slices.ContainsFunc(leftOut, func(folder string) bool { return within(key, folder) })
+}
+
+var errMoved = errors.New("the store moved on each time that it was read: try again")
+
+func (b *backup) cutStore(ctx context.Context) (p point, err error) {
+	const tries = 20
+	for range tries {
+		// Nothing else of the store is there yet.
+		maps.DeleteFunc(b.index, func(path string, _ entry) bool { return strings.HasPrefix(path, storeInHome) })
+		if p, err = b.tryCut(ctx); !errors.Is(err, errMoved) {
+			break
+		}
+	}
+	return p, err
+}
+
+func (b *backup) tryCut(ctx context.Context) (point, error) {
+	p := point{}
+	settled, err := fleet.LatestSettledNumber(ctx, b.files)
+	if err != nil {
+		return p, err
+	}
+	for _, a := range anchors {
+		infos, err := b.list(ctx, a.folder, func(key string) bool { return !store.IsPartial(key) })
+		if err != nil {
+			return p, err
+		}
+		if !a.fleeting {
+			for _, info := range infos {
+				p[a.folder] = max(p[a.folder], info.Key)
+			}
+		} else if err := each(ctx, infos, b.addStored); errors.Is(err, errGone) {
+			return p, errMoved
+		} else if err != nil {
+			return p, err
+		}
+	}
+	// Counts that were settled meanwhile have taken the place of tallies which the copied ones need.
+	if now, err := fleet.LatestSettledNumber(ctx, b.files); err != nil {
+		return p, err
+	} else if now != settled {
+		return p, errMoved
+	}
+	return p, nil
+}
+
+func (b *backup) list(ctx context.Context, folder string, wanted func(key string) bool) (infos []store.Info, _ error) {
+	for info, err := range b.files.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(info.Key) {
+			infos = append(infos, info)
+		}
+	}
+	return infos, nil
+}
+
+// addStore copies the rest of the store. That takes in some files that are newer than the point, and garbage to it.
+func (b *backup) addStore(ctx context.Context, p point) error {
+	infos, err := b.list(ctx, ".", p.wants)
+	if err != nil {
+		return err
+	}
+	// No collector would find the segments of later arrivals.
+	later := map[string]bool{}
+	for arrival, err := range journal.Entries(ctx, b.files, numberOf(p[journalFolder])) {
+		if err != nil {
+			return err
+		}
+		for _, segment := range arrival.Segments {
+			later[segment.Key] = true
+		}
+	}
+	infos = slices.DeleteFunc(infos, func(info store.Info) bool { return later[info.Key] })
+	fmt.Fprintf(b.progress, "Backing up %d files.\n", len(infos))
+	return each(ctx, infos, func(ctx context.Context, info store.Info) error {
+		if err := b.addStored(ctx, info); !errors.Is(err, errGone) { // it was garbage before the pin
+			return err
+		}
+		return nil
+	})
+}
+
+// numberOf returns the number in the key of a file of a series, or 0.
+func numberOf(key string) (number int64) {
+	_, _ = fmt.Sscanf(key[strings.LastIndex(key, "/")+1:], "%d.json", &number)
+	return number
+}
+
+var errGone = errors.New("it has been deleted since it was listed")
+
+// addStored reads no file that the backup before has.
+func (b *backup) addStored(ctx context.Context, info store.Info) error {
+	e := entry{Path: storeInHome + info.Key, Size: info.Size, Written: info.Written.UTC()}
+	// A key is written once, but a warehouse that is rebuilt, or another home, has some of the same.
+	if before, ok := b.earlier[e.Path]; ok && before.Size == e.Size && before.Written.Equal(e.Written) && b.has(before.Pieces) {
+		b.add(before)
+		return nil
+	}
+	file, err := b.files.Open(ctx, info.Key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errGone
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := b.sendFile(ctx, &e, store.Reader(file), largePiece); err != nil {
+		return fmt.Errorf("%s: %w", info.Key, err)
+	}
+	b.add(e)
+	return nil
+}
+
+// checkWhole keeps a backup from passing for good if the warehouse has lost a file.
+func (b *backup) checkWhole(ctx context.Context, p point) error {
+	live, err := generation.Live(ctx, storeAt{b.files, p})
+	if err != nil {
+		return err
+	}
+	files, err := live.Files(ctx, b.files)
+	for _, key := range slices.AppendSeq(table.Keys(files), maps.Values(live.Manifests)) {
+		if _, taken := b.index[storeInHome+key]; !taken && key != "" {
+			return fmt.Errorf("the warehouse has lost %s: backfill its date, or take it from an earlier backup", key)
+		}
+	}
+	return err
+}
+
+// storeAt lists only what a store had at a point.
+type storeAt struct {
+	store.Store
+	point
+}
+
+func (s storeAt) List(ctx context.Context, folder string) iter.Seq2[store.Info, error] {
+	return func(yield func(store.Info, error) bool) {
+		for info, err := range s.Store.List(ctx, folder) {
+			if (err != nil || s.wants(info.Key)) && !yield(info, err) {
+				return
+			}
+		}
+	}
+}
