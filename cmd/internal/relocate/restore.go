@@ -107,7 +107,7 @@ func (e entry) restore(ctx context.Context, place store.Store, into store.Folder
 	case err != nil:
 		return fmt.Errorf("%s: %w", e.Path, err)
 	case !strings.HasPrefix(e.Path, storeInHome):
-		return os.Chmod(path, e.Mode.Perm())
+		return os.Chmod(path, e.Mode.Perm()&^0o007) // the folder may be open, unlike the original
 	case within(e.Path, storeInHome+store.Private):
 		err = os.Chmod(path, 0o600)
 	}
