@@ -14,6 +14,7 @@ import (
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/query"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // export does the work of a sql task.
@@ -23,7 +24,7 @@ func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ e
 		return "", err
 	}
 	defer session.Close()
-	result, err := session.Export(ctx, q.Text, map[string]any{"start": q.Interval.Start, "end": q.Interval.End})
+	result, err := session.Export(querylog.From(ctx, querylog.DAG), q.Text, q.Interval.Start, q.Interval.End)
 	if err != nil {
 		return "", err
 	}

@@ -13,6 +13,7 @@ import (
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/scheduler/dag"
+	"example.com/sprocket/warehouse/querylog"
 	"example.com/sprocket/warehouse/report"
 )
 
@@ -62,7 +63,7 @@ func (e *env) report(ctx context.Context, q scheduler.Query) (digest string, _ e
 	if request.From, request.To, err = daysOf(q, network.Zone); err != nil {
 		return "", err
 	}
-	result, err := reporter.Run(ctx, request)
+	result, err := reporter.Run(querylog.From(ctx, querylog.DAG), request)
 	if err != nil {
 		return "", err
 	}

@@ -15,6 +15,7 @@ import (
 	"example.com/sprocket/console/access"
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/warehouse/catalog"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // Request is a request whose sender has the route's least role.
@@ -36,7 +37,12 @@ type Request struct {
 }
 
 // Context ends when the sender goes away.
-func (r *Request) Context() context.Context { return r.http.Context() }
+func (r *Request) Context() context.Context {
+	if r.api {
+		return querylog.From(r.http.Context(), querylog.API)
+	}
+	return querylog.From(r.http.Context(), querylog.Console)
+}
 
 // Can reports whether the user has at least a role.
 func (r *Request) Can(least access.Role) bool { return r.User.Role >= least }

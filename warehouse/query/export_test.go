@@ -17,15 +17,15 @@ func export(t *testing.T, sql string) (*query.Export, error) {
 	session, err := query.Open(t.Context(), emptyNode(t))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, session.Close()) })
-	return session.Export(t.Context(), sql, map[string]any{"start": time.Date(2026, 6, 1, 4, 0, 0, 0, time.UTC), "end": "'; --"})
+	return session.Export(t.Context(), sql, time.Date(2026, 6, 1, 4, 0, 0, 0, time.UTC), time.Date(2026, 6, 2, 4, 0, 0, 0, time.UTC))
 }
 
 func TestExportBindsValuesAndKeepsTextAsText(t *testing.T) {
-	e, err := export(t, `SELECT $start AS "from", '$start' AS text, $END AS odd, '=1+1' AS name, $start + INTERVAL 1 HOUR AS next; -- done`)
+	e, err := export(t, `SELECT $start AS "from", '$start' AS text, $END AS "to", '=1+1' AS name, $start + INTERVAL 1 HOUR AS next; -- done`)
 	require.NoError(t, err)
 	var out strings.Builder
 	require.NoError(t, e.WriteCSV(t.Context(), &out))
-	assert.Equal(t, "from,text,odd,name,next\n2026-06-01 04:00:00+00,$start,\"'; --\",'=1+1,2026-06-01 05:00:00+00\n", out.String())
+	assert.Equal(t, "from,text,to,name,next\n2026-06-01 04:00:00+00,$start,2026-06-02 04:00:00+00,'=1+1,2026-06-01 05:00:00+00\n", out.String())
 }
 
 func TestExportRefusesAllButOneQuery(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/warehouse/node"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // Session reads the generation that was live when it was opened. It keeps
@@ -23,6 +24,7 @@ import (
 type Session struct {
 	database *Database
 	conn     *sql.Conn
+	log      *querylog.Log
 }
 
 // Options narrow a session.
@@ -43,7 +45,7 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	s := new(Session)
+	s := &Session{log: querylog.New(n.Settings)}
 	if s.database, err = OpenDatabase(ctx, n, options.Memory); err != nil {
 		return nil, err
 	}
@@ -57,12 +59,29 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 }
 
 // Close ends the session.
-func (s *Session) Close() error { return errors.Join(s.conn.Close(), s.database.Close()) }
+func (s *Session) Close() error {
+	defer s.log.Close()
+	return errors.Join(s.conn.Close(), s.database.Close())
+}
 
 var explainPrefix = regexp.MustCompile(`(?i)^\s*explain(\s+analy[sz]e)?\s`)
 
-// Print runs one query, or explains it, and prints its rows.
+// Explains reports whether a query asks for a plan.
+func Explains(query string) bool { return explainPrefix.MatchString(query) }
+
+// Print runs one query, or explains it, prints its rows, and logs it.
 func (s *Session) Print(ctx context.Context, out io.Writer, format printer.Format, query string) error {
+	var rows int64
+	timer := s.log.Start(ctx, querylog.Query{Kind: querylog.SQL, Text: query})
+	err := s.print(ctx, out, format, query, func() { // no row comes until all are ready
+		timer.Stop()
+		rows++
+	})
+	timer.Finish(rows, err)
+	return err
+}
+
+func (s *Session) print(ctx context.Context, out io.Writer, format printer.Format, query string, onRow func()) error {
 	explain := explainPrefix.FindString(query)
 	query = query[len(explain):]
 	columns, asText, err := s.describe(query)
@@ -75,13 +94,17 @@ func (s *Session) Print(ctx context.Context, out io.Writer, format printer.Forma
 	// DuckDB spells the values, exactly and whatever their types.
 	query = fmt.Sprintf("%s SELECT %s FROM query(%s)", explain, strings.Join(asText, ", "), Literal(query))
 	p := printer.New(out, format, columns)
+	visit := func(row []printer.Cell) error {
+		onRow()
+		return p.Print(row)
+	}
 	switch {
 	case explain != "":
-		err = eachRow(ctx, s.conn, query, len(columns), p.Print)
+		err = eachRow(ctx, s.conn, query, len(columns), visit)
 	case format == printer.Table: // one row more than fits, which it refuses
-		err = eachRow(ctx, s.conn, fmt.Sprint(query, " LIMIT ", printer.MaxTableRows+1), len(columns), p.Print)
+		err = eachRow(ctx, s.conn, fmt.Sprint(query, " LIMIT ", printer.MaxTableRows+1), len(columns), visit)
 	default:
-		err = s.stream(ctx, query, p.Print)
+		err = s.stream(ctx, query, visit)
 	}
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 type Result struct {
 	database *Database
 	conn     *sql.Conn // whose table is named held
+	query    string
 	Rows     int64
 }
 
@@ -37,8 +38,17 @@ func (d *Database) Hold(ctx context.Context, query string) (*Result, error) {
 }
 
 func (d *Database) hold(ctx context.Context, conn *sql.Conn, query string, args ...any) (*Result, error) {
-	r := &Result{database: d, conn: conn}
+	r := &Result{database: d, conn: conn, query: query}
 	return r, conn.QueryRowContext(ctx, "CREATE OR REPLACE TEMP TABLE held AS\n"+query, args...).Scan(&r.Rows)
+}
+
+// Plan returns how DuckDB would run the query of a result that [Database.Hold] made.
+func (r *Result) Plan(ctx context.Context) (string, error) { return explain(ctx, r.conn, r.query) }
+
+func explain(ctx context.Context, conn *sql.Conn, query string, args ...any) (plan string, _ error) {
+	var title string
+	err := conn.QueryRowContext(ctx, "EXPLAIN\n"+query, args...).Scan(&title, &plan)
+	return plan, err
 }
 
 // Close frees the rows.

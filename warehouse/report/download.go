@@ -7,11 +7,16 @@ import (
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/warehouse/query"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // WriteDuckDB writes a DuckDB file of a network's own rows, on some dates, of
 // delivery, delivery_hourly, inventory and long_tail.
-func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, from, to table.Date) error {
+func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, from, to table.Date) (err error) {
+	logged := Request{Network: id, From: from, To: to}.Logged()
+	logged.Kind = querylog.Download
+	timer := r.log.Start(ctx, logged)
+	defer func() { timer.Finish(0, err) }()
 	network, err := r.Network(ctx, id)
 	if err != nil {
 		return err
@@ -22,7 +27,10 @@ func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, fro
 	if err := r.copying.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	release := sync.OnceFunc(func() { r.copying.Release(1) })
+	release := sync.OnceFunc(func() {
+		timer.Stop()
+		r.copying.Release(1)
+	})
 	defer release()
 	session, err := query.OpenWith(ctx, r.node, query.Options{Memory: r.settings.Warehouse.ReportMemory, Network: id})
 	if err != nil {

@@ -131,6 +131,9 @@ func (r *Report) Rows(ctx context.Context) (rows []Row, _ error) {
 // Digest identifies the columns and rows.
 func (r *Report) Digest(ctx context.Context) (string, error) { return r.result.Digest(ctx) }
 
+// Plan returns how DuckDB answers the report's last and main query.
+func (r *Report) Plan(ctx context.Context) (string, error) { return r.result.Plan(ctx) }
+
 // Close frees the rows.
 func (r *Report) Close() error {
 	if r.result == nil {

@@ -28,6 +28,7 @@ import (
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/placement"
 	"example.com/sprocket/warehouse/query"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // Reporter is safe for concurrent use. Each call reads the generation that its node has when it starts.
@@ -38,6 +39,7 @@ type Reporter struct {
 	arrivals   *arrivals.Index
 	database   *query.Database
 	placements placement.Book
+	log        *querylog.Log
 	// Viewers are counted, and DuckDB files written, one at a time: each takes memory of its own.
 	counting, copying *semaphore.Weighted
 
@@ -55,7 +57,7 @@ func Open(ctx context.Context, n *node.Node, source *catalog.Catalog) (_ *Report
 	settings := n.Settings
 	r := &Reporter{settings: settings, node: n, catalog: source, manifests: map[generation.Shard]cachedManifest{}}
 	r.counting, r.copying = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
-	r.placements = placement.Open(n.Store)
+	r.placements, r.log = placement.Open(n.Store), querylog.New(settings)
 	if r.arrivals, err = arrivals.OpenHome(ctx, settings, n.Store); err != nil {
 		return nil, err
 	}
@@ -69,10 +71,24 @@ func Open(ctx context.Context, n *node.Node, source *catalog.Catalog) (_ *Report
 func (r *Reporter) Node() *node.Node { return r.node }
 
 // Close frees the reporter, once its reports are closed.
-func (r *Reporter) Close() error { return errors.Join(r.database.Close(), r.arrivals.Close()) }
+func (r *Reporter) Close() error {
+	defer r.log.Close()
+	return errors.Join(r.database.Close(), r.arrivals.Close())
+}
 
-// Run answers a request, or returns a [RefusalError]. Close the report.
+// Run answers a request, or returns a [RefusalError], and logs it. Close the report.
 func (r *Reporter) Run(ctx context.Context, request Request) (*Report, error) {
+	timer := r.log.Start(ctx, request.Logged())
+	report, err := r.run(ctx, request)
+	if err != nil {
+		timer.Finish(0, err)
+		return nil, err
+	}
+	timer.Finish(report.Len(), nil)
+	return report, nil
+}
+
+func (r *Reporter) run(ctx context.Context, request Request) (*Report, error) {
 	v, err := r.view(ctx, request.Network)
 	if err != nil {
 		return nil, err

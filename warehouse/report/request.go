@@ -11,6 +11,7 @@ import (
 
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 // Request asks for one network's view of some of its own days.
@@ -143,6 +144,12 @@ func (r Request) Options() url.Values {
 		options.Set("totals", "true")
 	}
 	return options
+}
+
+// Logged returns the request as the query log has it.
+func (r Request) Logged() querylog.Query {
+	options := strings.ReplaceAll(r.Options().Encode(), "%2C", ",") // for the eye
+	return querylog.Query{Kind: querylog.Report, Network: r.Network, Text: options}
 }
 
 func positive[T int | int64](text string) (T, error) {
