@@ -21,6 +21,7 @@ import (
 	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/placement"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 //go:embed *.yaml
@@ -40,7 +41,8 @@ const (
 // Pipeline is a home's engine with the built-in DAGs and its users'.
 type Pipeline struct {
 	*scheduler.Engine
-	env *env
+	env     *env
+	queries *querylog.Book
 }
 
 // env is what jobs work with.
@@ -100,6 +102,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	p, jobs := &Pipeline{env: e}, e.jobs()
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
 	jobs["compact-logs"] = chore(p.compactLogs)
+	jobs["note-peaks"], jobs["replay-queries"], jobs["send-digest"] = chore(p.notePeaks), chore(p.replayQueries), digestJob{p}
 	engine := scheduler.Config{
 		DAGs:        builtIn,
 		Folder:      dag.Folder(settings.Home.DAGs()),
@@ -118,8 +121,11 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	if queues != nil {
 		engine.Executor, engine.InFlight = dispatcher{settings, jobs, queues}, settings.Temporal.InFlight
 	}
-	if p.Engine, err = scheduler.Open(ctx, engine); err != nil {
+	if p.queries, err = querylog.Open(ctx, settings); err != nil {
 		return nil, errors.Join(err, e.arrivals.Close())
+	}
+	if p.Engine, err = scheduler.Open(ctx, engine); err != nil {
+		return nil, errors.Join(err, p.queries.Close(), e.arrivals.Close())
 	}
 	return p, nil
 }
@@ -141,7 +147,9 @@ func parseBuiltIn() (dags []*dag.DAG, _ error) {
 }
 
 // Close disconnects from the run state.
-func (p *Pipeline) Close() error { return errors.Join(p.Engine.Close(), p.env.arrivals.Close()) }
+func (p *Pipeline) Close() error {
+	return errors.Join(p.Engine.Close(), p.queries.Close(), p.env.arrivals.Close())
+}
 
 // longestUpload is how long an unfinished upload may still be a live process's.
 const longestUpload = 24 * time.Hour

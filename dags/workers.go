@@ -35,7 +35,8 @@ type dispatcher struct {
 }
 
 func (d dispatcher) Execute(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
-	if _, local := d.jobs[attempt.Job].(chore); local {
+	switch d.jobs[attempt.Job].(type) {
+	case chore, digestJob:
 		return d.jobs.Execute(ctx, attempt)
 	}
 	attempt.Part.Input = encode(shipped{d.config.Warehouse, d.config.Forecast, attempt.Part.Input})

@@ -19,14 +19,7 @@ const None = "–"
 func Count(n int64) string { return humanize.Comma(n) }
 
 // Money returns an amount rounded half away from zero to two places.
-func Money(m ad.Micros) string {
-	const cent = 10_000
-	sign, cents := "", int64(max(m, -m)+cent/2)/cent
-	if m < 0 && cents > 0 {
-		sign = "-"
-	}
-	return fmt.Sprintf("%s%s.%02d", sign, Count(cents/100), cents%100)
-}
+func Money(m ad.Micros) string { return m.Rounded() }
 
 // Percent returns a part of a whole, to one place.
 func Percent(part, whole float64) string {

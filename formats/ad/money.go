@@ -1,9 +1,12 @@
 package ad
 
 import (
+	"fmt"
 	"math/bits"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Micros is money in millionths of the installation's currency.
@@ -19,6 +22,16 @@ func (m Micros) String() string { return formatFixed(int64(m), 6) }
 func (m Micros) Fixed() string {
 	whole, fraction, _ := strings.Cut(m.String(), ".")
 	return whole + "." + fraction + "000000"[len(fraction):]
+}
+
+// Rounded returns the amount for people: rounded half away from zero to two places, with its thousands marked.
+func (m Micros) Rounded() string {
+	const cent = 10_000
+	sign, cents := "", int64(max(m, -m)+cent/2)/cent
+	if m < 0 && cents > 0 {
+		sign = "-"
+	}
+	return fmt.Sprintf("%s%s.%02d", sign, humanize.Comma(cents/100), cents%100)
 }
 
 // Share is a part of an ad's gross, in millionths: a percentage to four decimals.

@@ -120,6 +120,18 @@ func (m Manifest) Files() []table.File {
 	return files
 }
 
+// FilesOf returns the files of one table in some partitions.
+func FilesOf(partitions []Partition, name table.Name) (files []table.File) {
+	for _, partition := range partitions {
+		for _, file := range partition.Files {
+			if file.Table == name {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
 // Holds reports whether a shard has rows of a network. At most one of a generation's does.
 func (m Manifest) Holds(network int64) bool {
 	return slices.ContainsFunc(m.Partitions, func(p Partition) bool { return slices.Contains(p.Networks, network) })

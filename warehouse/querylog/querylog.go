@@ -11,8 +11,10 @@ package querylog
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"example.com/sprocket/internal/config"
 )
@@ -38,6 +40,17 @@ type Query struct {
 	End   time.Time `json:"end,omitzero"`
 	// Redacted says that part of the text is left out, so it cannot be run.
 	Redacted bool `json:"redacted,omitzero"`
+}
+
+// Brief returns the start of the text, fit for one line.
+func (q Query) Brief() string {
+	const longest = 100
+	words := strings.FieldsFunc(q.Text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > longest {
+		return string(line[:longest-1]) + blank
+	}
+	return string(line)
 }
 
 // Outcome is how a query ended. The text of an error is not kept, as it may quote data.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/report/internal/distinct"
 )
 
@@ -104,7 +105,7 @@ func (v *view) countViewers(ctx context.Context, id string, dates, ids classes) 
 		Read: func(day int, into *distinct.Sink) (err error) {
 			first := dates.of[int64(v.days[day].Date)] * uint32(len(ids.members))
 			recent := new(recentClasses)
-			for _, file := range filesOf(v.days[day:day+1], table.Viewers) {
+			for _, file := range generation.FilesOf(v.days[day:day+1], table.Viewers) {
 				err = cmp.Or(err, table.ReadColumns(ctx, v.node.Local, file.Key, v.network.ID, []string{id, "viewer_hash"}, func(columns [][]int64) {
 					for i, viewer := range columns[1] {
 						if class, ok := recent.lookUp(ids, columns[0][i]); ok {

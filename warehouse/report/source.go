@@ -106,21 +106,10 @@ func (v *view) reachesLongTail(ctx context.Context, q question) (folded bool, _ 
 }
 
 func (v *view) rowsIn(name table.Name) (rows int64) {
-	for _, file := range filesOf(v.days, name) {
+	for _, file := range generation.FilesOf(v.days, name) {
 		rows += file.Rows
 	}
 	return rows
-}
-
-func filesOf(partitions []generation.Partition, name table.Name) (files []table.File) {
-	for _, partition := range partitions {
-		for _, file := range partition.Files {
-			if file.Table == name {
-				files = append(files, file)
-			}
-		}
-	}
-	return files
 }
 
 // rollupRows leaves the long tail out of a question about videos: it has none
@@ -133,7 +122,7 @@ func (v *view) rollupRows(name table.Name, ofVideos bool) string {
 	if schema := name.Schema(); hasColumn(schema, "seller_id") && !hasColumn(schema, "sold") {
 		sold = ", seller_id = network_id AS sold"
 	}
-	return fmt.Sprintf("(SELECT *%s FROM %s WHERE network_id = %d%s)", sold, v.database.Scan(name, filesOf(v.days, name)), v.network.ID, tail)
+	return fmt.Sprintf("(SELECT *%s FROM %s WHERE network_id = %d%s)", sold, v.database.Scan(name, generation.FilesOf(v.days, name)), v.network.ID, tail)
 }
 
 // The log-level tables hide nothing. These queries of them apply the counting
@@ -168,7 +157,7 @@ func (v *view) logSource(ctx context.Context, of subject) (source, error) {
 	if of == ofRequests {
 		name = table.AdRequests
 	}
-	rows := fmt.Sprintf("%s JOIN %s ON quarter = epoch_us(request_time) // %d", v.database.Scan(name, filesOf(partitions, name)), clock, quarterHour.Microseconds())
+	rows := fmt.Sprintf("%s JOIN %s ON quarter = epoch_us(request_time) // %d", v.database.Scan(name, generation.FilesOf(partitions, name)), clock, quarterHour.Microseconds())
 	template := map[subject]string{ofRequests: requestRows, ofAds: adRows, ofViewers: viewerRows}[of]
 	return source{table: name, rows: strings.NewReplacer("{rows}", rows, "{network}", strconv.FormatInt(v.network.ID, 10)).Replace(template)}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/warehouse/generation"
 )
 
 // sql returns the query of a question's rows and the tables that it reads. It
@@ -162,4 +163,6 @@ func (v *view) from(q question, rows string) string {
 	return strings.Join(clauses, " ")
 }
 
-func (v *view) namesOf(name table.Name) string { return v.database.Scan(name, filesOf(v.names, name)) }
+func (v *view) namesOf(name table.Name) string {
+	return v.database.Scan(name, generation.FilesOf(v.names, name))
+}

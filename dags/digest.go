@@ -1,0 +1,90 @@
+package dags
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/sprocket/adserve/decision"
+	"example.com/sprocket/adserve/feedback"
+	"example.com/sprocket/formats/table"
+	"example.com/sprocket/jobs/digest"
+	"example.com/sprocket/jobs/monitor/notify"
+	"example.com/sprocket/scheduler"
+)
+
+// Digest returns that of a date. A part that cannot be read is among its problems.
+func (p *Pipeline) Digest(ctx context.Context, date table.Date, now time.Time) digest.Digest {
+	d := digest.Digest{Date: date.String(), Written: now.UTC().Truncate(time.Second), Problems: map[digest.Part]string{}}
+	note := func(part digest.Part, err error) {
+		if err != nil {
+			d.Problems[part] = err.Error()
+		}
+	}
+	var err error
+	d.Business, err = digest.ReadBusiness(ctx, p.env.node, date, now)
+	note(digest.OfBusiness, err)
+	d.Behind, err = p.linesBehind(ctx, now)
+	note(digest.OfBehind, err)
+	d.Alerts, err = p.openAlerts(ctx, now)
+	note(digest.OfAlerts, err)
+	d.Capacity, err = p.Capacity(ctx, now)
+	note(digest.OfCapacity, err)
+	d.SlowQueries, err = p.queries.Slowest(ctx, date.Midnight(), (date + 1).Midnight(), digest.Listed)
+	results, benchmarkErr := p.queries.Benchmark(ctx)
+	d.Slower = digest.Slower(results)
+	note(digest.OfQueries, errors.Join(err, benchmarkErr))
+	return d
+}
+
+func (p *Pipeline) linesBehind(ctx context.Context, now time.Time) (behind digest.Behind, _ error) {
+	preview, err := p.env.pusher().Preview(ctx, "")
+	if err != nil {
+		return behind, err
+	}
+	defer preview.Release()
+	lines, err := feedback.Report(ctx, p.env.files, preview, now)
+	lines = slices.DeleteFunc(lines, func(line decision.Progress) bool { return line.Stage != decision.AtRisk })
+	slices.SortStableFunc(lines, func(a, b decision.Progress) int { return cmp.Compare(b.Expected-b.Delivered, a.Expected-a.Delivered) })
+	for _, line := range lines[:min(len(lines), digest.Listed)] {
+		behind.Worst = append(behind.Worst, digest.LateLine{ID: line.LineItem, Network: line.Seller, Warning: line.Warning})
+	}
+	behind.Count = len(lines)
+	return behind, err
+}
+
+// digestJob has a part for each channel, or one that only logs the digest if there is none.
+type digestJob struct{ *Pipeline }
+
+func (j digestJob) Plan(context.Context, scheduler.Step, scheduler.Upstream) (parts []scheduler.Part, _ error) {
+	for _, channel := range notify.Channels(j.env.config.Alerts) {
+		parts = append(parts, scheduler.Part{Name: channel.Name()})
+	}
+	if len(parts) == 0 {
+		parts = []scheduler.Part{{}}
+	}
+	return parts, nil
+}
+
+func (j digestJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
+	d := j.Digest(ctx, table.DateOf(attempt.Step.Interval.Start.UTC()), time.Now())
+	fmt.Fprint(attempt.Log, d.Text())
+	channels := slices.DeleteFunc(notify.Channels(j.env.config.Alerts), func(c notify.Channel) bool { return c.Name() != attempt.Part.Name })
+	return scheduler.Output{}, notify.Send(ctx, channels, notify.Message{Kind: "digest", Subject: d.Subject(), Text: d.Text(), Data: d})
+}
+
+func (p *Pipeline) openAlerts(ctx context.Context, now time.Time) (open []digest.Alert, _ error) {
+	for _, check := range p.Checks() {
+		findings, err := check.Find(ctx, now)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range findings {
+			open = append(open, digest.Alert{Priority: f.Priority.String(), Message: f.Message, Since: now})
+		}
+	}
+	return open, nil
+}
