@@ -107,7 +107,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 		DAGs:        builtIn,
 		Folder:      dag.Folder(settings.Home.DAGs()),
 		Jobs:        jobs,
-		Sealed:      []string{Forecast},
+		Sealed:      []string{Forecast, "capacity", "query-benchmark", "digest"},
 		Export:      e.export,
 		Report:      e.report,
 		CheckReport: checkReport,

@@ -41,7 +41,7 @@ func (h *History) NoteLogs(ctx context.Context, n *node.Node, now time.Time) err
 	defer database.Close()
 	for date := range files {
 		day := h.day(date)
-		if requests[date] <= day.LoggedOf { // fewer are what retention has left of the day
+		if requests[date] == day.LoggedOf {
 			continue
 		}
 		sql := fmt.Sprintf("SELECT count(*) AS n FROM %s GROUP BY epoch_us(request_time) // %d ORDER BY n DESC LIMIT 1",
