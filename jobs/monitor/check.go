@@ -1,10 +1,15 @@
 // Package monitor turns what checks find into alerts, which fire once, resolve,
 // and reach people though the store or the databases are down.
+//
+// Nobody is in charge. Any process may make a round: it runs checks, and records
+// their findings in the [Book], which adds a [Notice] for each alert that fires or
+// resolves. Each channel then works through the notices at its own pace.
 package monitor
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -34,6 +39,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Page is the path of the console's page that tells more, if one does.
 	Page string `json:"page,omitzero"`
+	// Public is what every network's users are told, if anything. It names nothing of any network.
+	Public string `json:"public,omitzero"`
 }
 
 // Key identifies the finding's alert.
@@ -44,11 +51,19 @@ func (f Finding) Key() string {
 	return f.Kind + "/" + f.Subject
 }
 
-// Check looks for trouble. It runs every minute and whenever someone asks for the
-// status, beside the others, so it changes nothing and takes milliseconds on a home
-// of any size: slow work belongs in a task, whose result the check reads.
+// Check looks for trouble, and changes nothing. It runs twice a minute and whenever
+// someone asks for the status, so it takes milliseconds on a home of any size.
 type Check struct {
 	Name string
-	// Find returns all that is wrong, or an error if it cannot tell.
+	// Find returns all that is wrong. With an error, that may be only part.
 	Find func(ctx context.Context, now time.Time) ([]Finding, error)
+	// Slow lifts the limit on its time, and leaves it to the monitor DAG. Its alerts stand in between.
+	Slow bool
+	// Public says that its findings may have something for networks' users.
+	Public bool
+}
+
+// Quick returns the checks that are not slow.
+func Quick(checks []Check) []Check {
+	return slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.Slow })
 }
