@@ -59,7 +59,7 @@ func New(home Home) *Console {
 	})
 	ahead := outlook.New(home.Config, home.Store, home.Catalog, home.Reports)
 	routes := slices.Concat(
-		overview.Sources{Store: home.Store, Catalog: home.Catalog, Pipeline: home.Pipeline, Reporter: home.Reports, Outlook: ahead}.Routes(),
+		overview.Sources{Pipeline: home.Pipeline, Reporter: home.Reports, Outlook: ahead}.Routes(),
 		ahead.Routes(),
 		operations.Routes(home.Pipeline, work),
 		history.Archive{Config: home.Config, Store: home.Store, Catalog: home.Catalog}.Routes(),

@@ -12,6 +12,7 @@ import (
 	"example.com/sprocket/adserve/feedback"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/digest"
+	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/monitor/notify"
 	"example.com/sprocket/scheduler"
 )
@@ -29,7 +30,7 @@ func (p *Pipeline) Digest(ctx context.Context, date table.Date, now time.Time) d
 	note(digest.OfBusiness, err)
 	d.Behind, err = p.linesBehind(ctx, now)
 	note(digest.OfBehind, err)
-	d.Alerts, err = p.openAlerts(ctx, now)
+	d.Alerts, err = p.openAlerts(ctx)
 	note(digest.OfAlerts, err)
 	d.Capacity, err = p.Capacity(ctx, now)
 	note(digest.OfCapacity, err)
@@ -76,15 +77,10 @@ func (j digestJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	return scheduler.Output{}, notify.Send(ctx, channels, notify.Message{Kind: "digest", Subject: d.Subject(), Text: d.Text(), Data: d})
 }
 
-func (p *Pipeline) openAlerts(ctx context.Context, now time.Time) (open []digest.Alert, _ error) {
-	for _, check := range p.Checks() {
-		findings, err := check.Find(ctx, now)
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range findings {
-			open = append(open, digest.Alert{Priority: f.Priority.String(), Message: f.Message, Since: now})
-		}
+func (p *Pipeline) openAlerts(ctx context.Context) (open []digest.Alert, _ error) {
+	book, err := p.Monitor.Preview(ctx, monitor.Quick(p.Checks()))
+	for _, a := range book.Open() {
+		open = append(open, digest.Alert{Priority: a.Priority.String(), Message: a.Message, Since: a.Since})
 	}
-	return open, nil
+	return open, err
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/scheduler/dag"
 	"example.com/sprocket/warehouse/arrivals"
@@ -41,6 +42,7 @@ const (
 // Pipeline is a home's engine with the built-in DAGs and its users'.
 type Pipeline struct {
 	*scheduler.Engine
+	Monitor *monitor.Monitor
 	env     *env
 	queries *querylog.Book
 }
@@ -103,11 +105,12 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
 	jobs["compact-logs"] = chore(p.compactLogs)
 	jobs["note-peaks"], jobs["replay-queries"], jobs["send-digest"] = chore(p.notePeaks), chore(p.replayQueries), digestJob{p}
+	jobs["monitor"] = monitorJob{p.checkAll}
 	engine := scheduler.Config{
 		DAGs:        builtIn,
 		Folder:      dag.Folder(settings.Home.DAGs()),
 		Jobs:        jobs,
-		Sealed:      []string{Forecast, "capacity", "query-benchmark", "digest"},
+		Sealed:      []string{Forecast, monitorDAG, "capacity", "query-benchmark", "digest"},
 		Export:      e.export,
 		Report:      e.report,
 		CheckReport: checkReport,
@@ -127,6 +130,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	if p.Engine, err = scheduler.Open(ctx, engine); err != nil {
 		return nil, errors.Join(err, p.queries.Close(), e.arrivals.Close())
 	}
+	p.Monitor = OpenMonitor(ctx, settings)
 	return p, nil
 }
 
@@ -148,7 +152,7 @@ func parseBuiltIn() (dags []*dag.DAG, _ error) {
 
 // Close disconnects from the run state.
 func (p *Pipeline) Close() error {
-	return errors.Join(p.Engine.Close(), p.queries.Close(), p.env.arrivals.Close())
+	return errors.Join(p.Engine.Close(), p.Monitor.Close(), p.queries.Close(), p.env.arrivals.Close())
 }
 
 // longestUpload is how long an unfinished upload may still be a live process's.

@@ -18,11 +18,12 @@ func (e *env) pusher() push.Job {
 }
 
 // Serve is the engine's, with a quick push after each change of the catalog.
-// Those are no tasks, so that a pause never waits for a worker.
+// Those are no tasks, so that a pause never waits for a worker. Nor is [Pipeline.Watch].
 func (p *Pipeline) Serve(ctx context.Context, log *slog.Logger, idle func()) {
 	var follower sync.WaitGroup
 	defer follower.Wait()
 	follower.Go(func() { p.env.pusher().Follow(ctx, log) })
+	follower.Go(func() { p.Watch(ctx, log) })
 	p.Engine.Serve(ctx, log, idle)
 }
 

@@ -36,7 +36,7 @@ type dispatcher struct {
 
 func (d dispatcher) Execute(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
 	switch d.jobs[attempt.Job].(type) {
-	case chore, digestJob:
+	case chore, digestJob, monitorJob:
 		return d.jobs.Execute(ctx, attempt)
 	}
 	attempt.Part.Input = encode(shipped{d.config.Warehouse, d.config.Forecast, attempt.Part.Input})

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"time"
 
 	"example.com/sprocket/scheduler/dag"
 	"example.com/sprocket/scheduler/internal/agenda"
@@ -60,4 +61,14 @@ func (e *Engine) OverdueRun(ctx context.Context, d *dag.DAG) (*RunStatus, error)
 		return nil, err
 	}
 	return new(e.describe(overdue[0])), nil
+}
+
+// ScheduledThrough returns the end of the last interval of a DAG that a scheduler
+// has queued. It is zero if none has, or if the DAG is paused.
+func (e *Engine) ScheduledThrough(ctx context.Context, name string) (time.Time, error) {
+	cursors, err := e.state.Cursors(ctx)
+	if cursor := cursors[name]; cursor.Through > 0 && !cursor.Paused {
+		return time.Unix(cursor.Through, 0), err
+	}
+	return time.Time{}, err
 }

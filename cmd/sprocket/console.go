@@ -73,6 +73,7 @@ func (a *app) openConsole(ctx context.Context, progress io.Writer, pipeline *dag
 		defer follower.Wait()
 		defer stop()
 		follower.Go(func() { a.follow(ctx, home.Log) })
+		follower.Go(func() { pipeline.Watch(ctx, home.Log) }) // which outlives a scheduler
 		c := console.New(home)
 		return errors.Join(c.Serve(ctx, listener), c.Close())
 	}, nil

@@ -19,7 +19,7 @@ func main() {
 		consoleCommand(app), usersCommand(app), tokensCommand(app), nodeCommand(app), copyCommand(app), backupCommand(app), restoreCommand(app),
 		schedulerCommand(app), workerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app),
 		capacityCommand(app), queriesCommand(app), digestCommand(app),
-		pusherCommand(app), datacentersCommand(app),
+		pusherCommand(app), datacentersCommand(app), statusCommand(app), alertsCommand(app),
 		serve.Command(&app.homeDir), serve.DotCommand(), upCommand(app), explainCommand(app), pacingCommand(app), keysCommand(app), rolloutCommand(app))
 	os.Exit(cli.Run(root, &app.homeDir, app.close))
 }

@@ -13,15 +13,11 @@ import (
 	"example.com/sprocket/console/web"
 	"example.com/sprocket/dags"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/internal/store"
-	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/report"
 )
 
 // Sources is what the page is made from.
 type Sources struct {
-	Store    store.Store
-	Catalog  *catalog.Catalog
 	Pipeline *dags.Pipeline
 	Reporter *report.Reporter
 	Outlook  *outlook.Outlook
@@ -75,14 +71,14 @@ func (s Sources) load(r *web.Request) (o overview, err error) {
 			return o, err
 		}
 	}
-	o.Alerts, err = s.alerts(r, o.Through)
+	o.Alerts, err = s.alerts(r)
 	return o, err
 }
 
 func show(r *web.Request, o overview) ui.Page {
 	shown := ui.Page{Title: "Overview"}
 	for _, a := range o.Alerts {
-		shown.Body = append(shown.Body, ui.Notice{Tone: a.tone(), Text: a.Text, Link: ui.Link{Text: "Look into it", URL: a.Page}})
+		shown.Body = append(shown.Body, a.notice(r))
 	}
 	if r.Network.ID == 0 {
 		shown.Body = append(shown.Body, ui.Empty{

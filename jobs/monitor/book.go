@@ -99,6 +99,12 @@ func (b Book) SilencedUntil(f Finding, now time.Time) (until time.Time) {
 	return until
 }
 
+func (b *Book) unsilence(of string) (was bool) {
+	before := len(b.Silences)
+	b.Silences = slices.DeleteFunc(b.Silences, func(s Silence) bool { return s.Of == of })
+	return len(b.Silences) < before
+}
+
 // record opens what a round has found, resolves what it would have found and did not, and fires what is due.
 func (b *Book) record(r round) {
 	// A slow round must not undo a later one. A lead of more than a minute is a wrong clock's.

@@ -175,11 +175,19 @@ func (m *Monitor) Watch(ctx context.Context, checks []Check, log *slog.Logger) {
 	}
 }
 
-// Silence replaces any silence of the same alerts. One that has ended only lifts that.
+// Silence replaces any silence of the same alerts.
 func (m *Monitor) Silence(ctx context.Context, s Silence) (Book, error) {
 	return m.keeper.update(ctx, func(b *Book) {
-		if b.Silences = slices.DeleteFunc(b.Silences, func(old Silence) bool { return old.Of == s.Of }); s.Until.After(m.now()) {
-			b.Silences = append(b.Silences, s)
-		}
+		b.unsilence(s.Of)
+		b.Silences = append(b.Silences, s)
 	})
+}
+
+// Unsilence ends a silence.
+func (m *Monitor) Unsilence(ctx context.Context, of string) error {
+	var was bool
+	if _, err := m.keeper.update(ctx, func(b *Book) { was = b.unsilence(of) }); err != nil || was {
+		return err
+	}
+	return fmt.Errorf("there is no silence of %q: 'sprocket alerts silences' lists them", of)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // seeded are the tables that have one row from the moment that they are made.
-var seeded = []string{"catalog_state", "log_cursor", "state_writer"}
+var seeded = []string{"alert_book", "catalog_state", "log_cursor", "state_writer"}
 
 // database is a SQLite file, and the MySQL database that gets its tables.
 type database struct {

@@ -1,0 +1,7 @@
+# Every check, the slow ones too, and then the heartbeat. docs/monitoring.md describes it.
+schedule: "*/5 * * * *"
+catchup: latest
+tasks:
+  check:
+    job: monitor
+    priority: 10
