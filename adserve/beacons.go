@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/token"
 	"example.com/sprocket/formats/vast"
 )
@@ -36,15 +37,16 @@ func (h *handler) beacon(x *exchange) {
 	name, text, _ := bytes.Cut(x.pathAfter(beaconPath), []byte("/"))
 	event := slices.Index(ad.EventNames[:], view(name))
 	if event < int(ad.Impression) || !x.opener.Open(x.snapshot.Keys, text, ad.Event(event), &x.record) {
-		sayNotOurs(x)
+		sayNotOurs(x, text)
 	} else if h.count(x) {
 		x.SetStatusCode(fasthttp.StatusNoContent)
 	}
 }
 
 func (h *handler) click(x *exchange) {
-	if destination, ok := x.opener.OpenClick(x.snapshot.Keys, x.pathAfter(clickPath), &x.record); !ok {
-		sayNotOurs(x)
+	text := x.pathAfter(clickPath)
+	if destination, ok := x.opener.OpenClick(x.snapshot.Keys, text, &x.record); !ok {
+		sayNotOurs(x, text)
 	} else if h.count(x) {
 		x.body = vast.AppendURL(x.body[:0], view(destination))
 		x.SetStatusCode(fasthttp.StatusFound)
@@ -52,8 +54,12 @@ func (h *handler) click(x *exchange) {
 	}
 }
 
-func sayNotOurs(x *exchange) {
-	say(x.RequestCtx, fasthttp.StatusBadRequest, "the URL is not as the server made it")
+func sayNotOurs(x *exchange, text []byte) {
+	why := "the URL is not as the server made it"
+	if token.IsNewer(text) {
+		why = "the URL is " + frame.ErrNewer.Error()
+	}
+	say(x.RequestCtx, fasthttp.StatusBadRequest, why)
 }
 
 // count logs a token's event however late it comes, or answers that it cannot.

@@ -31,6 +31,10 @@ type checkpoint struct {
 
 func (l *Loop) save() error {
 	l.mu.Lock()
+	if l.newerCheckpoint {
+		l.mu.Unlock()
+		return nil
+	}
 	l.view.mu.Lock()
 	c := checkpoint{Version: checkpointVersion, ID: l.ID, Place: l.place, Ledger: l.view.ledger.Tally(), Own: map[string]fleet.Tally{}}
 	for name := range l.own {
@@ -56,11 +60,9 @@ func (l *Loop) restore(s *snapshot.Snapshot) {
 	var c checkpoint
 	text, err := os.ReadFile(l.Checkpoint)
 	if err == nil {
-		err = json.Unmarshal(text, &c)
+		err = frame.DecodeJSON(text, checkpointVersion, &c)
 	}
-	if c.Version > checkpointVersion {
-		err = frame.ErrNewer
-	}
+	l.newerCheckpoint = errors.Is(err, frame.ErrNewer)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			l.Log.Warn("cannot read the counts that were kept on this disk", "file", l.Checkpoint, "error", err)

@@ -74,6 +74,8 @@ type Loop struct {
 	place      place
 	cutOff     bool
 	earlierRun []fleet.ID // whose presence is yet to be withdrawn
+	// newerCheckpoint says that the file is a newer Sprocket's, and is left as it is.
+	newerCheckpoint bool
 	// unshared is what the server has counted since the last exchange, and
 	// guessed the part of that which the others are assumed to have matched.
 	unshared, guessed fleet.Tally

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/frame"
 )
 
 const (
-	presenceTopic = "presence"
+	presenceTopic, presenceVersion = "presence", 1
 	// A server says that it is there every so many rounds, and is missed after so many more.
 	beatRounds   = 10
 	missedRounds = 30
@@ -62,7 +64,11 @@ func (p *presence) exchange(ctx context.Context, read postReader, now time.Time,
 	var gone []fleet.ID
 	for _, post := range posts {
 		var b beat
-		if json.Unmarshal(post.Data, &b) != nil || now.Sub(b.At) > missedRounds*p.round {
+		err := frame.DecodeJSON(post.Data, presenceVersion, &b)
+		if errors.Is(err, frame.ErrNewer) { // an upgraded server is there, and is taken to be as busy as this one
+			b, err = beat{Since: now, At: post.Written, Traffic: p.last.Traffic}, nil
+		}
+		if err != nil || now.Sub(b.At) > missedRounds*p.round {
 			gone = append(gone, post.From)
 			continue
 		}
@@ -84,7 +90,7 @@ func (p *presence) exchange(ctx context.Context, read postReader, now time.Time,
 
 func (p *presence) post(ctx context.Context, now time.Time) error {
 	const memory = 0.9 // about ten beats
-	next := beat{Version: 1, Since: cmp.Or(p.last.Since, now), At: now, Traffic: p.last.Traffic * memory}
+	next := beat{Version: presenceVersion, Since: cmp.Or(p.last.Since, now), At: now, Traffic: p.last.Traffic * memory}
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err

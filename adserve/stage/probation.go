@@ -2,6 +2,7 @@ package stage
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/snapshot"
 )
 
@@ -32,13 +34,21 @@ type probation struct {
 	since time.Time // zero unless a release is on probation
 }
 
-// resume counts the death of the last run, if that left a file.
-func (p *probation) resume(folder string) {
-	p.path = filepath.Join(folder, probationFile)
-	if text, err := os.ReadFile(p.path); err == nil && json.Unmarshal(text, p) == nil && p.Version == probationVersion {
+// resume counts the death of the last run, if that left a file. It goes without one that is newer.
+func (p *probation) resume(folder string) error {
+	path := filepath.Join(folder, probationFile)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = frame.DecodeJSON(text, probationVersion, p)
+	}
+	if errors.Is(err, frame.ErrNewer) {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if p.path = path; err == nil {
 		p.Deaths++
 		p.begin(p.Release)
 	}
+	return nil
 }
 
 // begin comes before a release has its first request.
@@ -47,7 +57,7 @@ func (p *probation) begin(release snapshot.Release) {
 		p.Deaths = 0
 	}
 	p.Version, p.Release, p.since = probationVersion, release, time.Now()
-	if text, err := json.Marshal(p); err == nil {
+	if text, err := json.Marshal(p); err == nil && p.path != "" {
 		_ = renameio.WriteFile(p.path, text, 0o600, renameio.WithTempDir(filepath.Dir(p.path)))
 	}
 }

@@ -98,7 +98,7 @@ func (s *Stager) Run(ctx context.Context) {
 	defer s.follower.Close()
 	defer s.endWatch()
 	s.report(s.follower.Restore())
-	s.probation.resume(s.Folder)
+	s.report(s.probation.resume(s.Folder))
 	defer s.probation.end()
 	stopPulse := s.startPulse(ctx)
 	defer stopPulse()

@@ -3,9 +3,11 @@ package datacenter
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/store"
@@ -29,8 +31,10 @@ func lastOrder(ctx context.Context, files store.Store) (number int64, order Orde
 	if err != nil || number == 0 {
 		return 0, order, err
 	}
-	if json.Unmarshal(text, &order) != nil || order.Version != version {
-		err = fmt.Errorf("the last of %s is damaged or of another version: 'sprocket rollout resume' replaces it", orders)
+	if err = frame.DecodeJSON(text, version, &order); errors.Is(err, frame.ErrNewer) {
+		return 0, order, fmt.Errorf("%s: %w", orders.Key(number), err)
+	} else if err != nil {
+		err = fmt.Errorf("the last of %s is damaged: 'sprocket rollout resume' replaces it", orders)
 	}
 	return number, order, err
 }
@@ -59,7 +63,7 @@ func OrderBack(ctx context.Context, central store.Store, statuses []Status) (uin
 // OrderResume ends the datacenters' holds.
 func OrderResume(ctx context.Context, central store.Store, force bool) error {
 	number, _, err := lastOrder(ctx, central)
-	if err != nil && number == 0 { // one that cannot be read is replaced
+	if err != nil && number == 0 { // a damaged one is replaced
 		return err
 	}
 	return Order{Force: force}.give(ctx, central, number+1)

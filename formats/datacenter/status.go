@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/internal/store"
 )
@@ -76,8 +77,8 @@ func (b Board) Statuses(ctx context.Context) ([]Status, error) {
 	statuses := make([]Status, len(posts))
 	for i, post := range posts {
 		s := &statuses[i]
-		if json.Unmarshal(post.Data, s) != nil || s.Version != version {
-			*s = Status{Problem: "its post cannot be read"}
+		if err := frame.DecodeJSON(post.Data, version, s); err != nil {
+			*s = Status{Problem: "its post cannot be read: " + err.Error()}
 		}
 		s.Name, s.Seen = string(post.From), post.Written
 	}

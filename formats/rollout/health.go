@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -96,8 +97,8 @@ func (b Board) Servers(ctx context.Context) ([]Server, error) {
 	servers := make([]Server, len(posts))
 	for i, p := range posts {
 		var said post
-		if json.Unmarshal(p.Data, &said) != nil || said.Version != version {
-			said.Health = Health{Problem: "its post cannot be read"}
+		if err := frame.DecodeJSON(p.Data, version, &said); err != nil {
+			said.Health = Health{Problem: "its post cannot be read: " + err.Error()}
 		}
 		servers[i] = Server{p.From, p.Written, said.Health}
 	}

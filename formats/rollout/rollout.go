@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/store"
 )
@@ -75,12 +76,12 @@ func Read(ctx context.Context, files store.Store) (Rollout, error) {
 		return Rollout{}, err
 	}
 	var r Rollout
-	if json.Unmarshal(text, &r) != nil {
+	if err := frame.DecodeJSON(text, version, &r); errors.Is(err, frame.ErrNewer) {
+		return Rollout{}, fmt.Errorf("%s: %w", records.Key(number), err)
+	} else if err != nil {
 		r = Rollout{}
 	}
-	if r.Number = number; r.Version > version {
-		return Rollout{}, fmt.Errorf("%s is of version %d and this program reads %d", records.Key(number), r.Version, version)
-	}
+	r.Number = number
 	return r, nil
 }
 

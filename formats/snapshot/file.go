@@ -17,13 +17,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// version is that of releases and their files. A program reads only its own.
+// version is that of releases and their files, and of plans.
 const version = 1
 
 const headerKey = "sprocket"
 
-// ErrRefused is the class of errors that say a release is damaged, truncated,
-// mismatched or of another version.
+// ErrRefused is the class of errors that say a release is damaged, truncated or mismatched.
 var ErrRefused = errors.New("the snapshot is refused")
 
 // file is a mapped base or overlay: an Arrow IPC file of one row, in which each

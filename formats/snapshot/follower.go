@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -36,6 +38,7 @@ type Follower struct {
 	log     *slog.Logger
 	current atomic.Pointer[Snapshot]
 
+	newer          error // why the folder must stay as it is
 	serving, saved choice
 	refused        struct {
 		Release
@@ -81,7 +84,10 @@ func (f *Follower) Restore() error {
 		return err
 	}
 	var last choice
-	if _, err := parseRelease(text); err != nil {
+	if _, err := parseRelease(text); errors.Is(err, frame.ErrNewer) {
+		f.newer = fmt.Errorf("%s: %w", filepath.Join(f.dir, lastGood), err)
+		return f.newer
+	} else if err != nil {
 		return err
 	}
 	if err := json.Unmarshal(text, &last); err != nil {
@@ -106,6 +112,9 @@ func (f *Follower) Poll(ctx context.Context) error {
 // Take switches to a release if it verifies and passes a check, and has it obey
 // later changes. The changes and the check may be nil.
 func (f *Follower) Take(ctx context.Context, release Release, later *Changes, check func(*Snapshot) error) error {
+	if f.newer != nil {
+		return f.newer
+	}
 	next := choice{release.Content(), later}
 	if next.Release == f.refused.Release && time.Since(f.refused.at) < retryRefused {
 		return f.refused.err

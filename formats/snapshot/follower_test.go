@@ -151,7 +151,7 @@ func TestABadReleaseIsRefusedAndTheLastGoodStays(t *testing.T) {
 		"has 0 bytes":        damage(func([]byte) []byte { return nil }),
 		"is missing":         reword("0000000002-", "0000000009-"),
 		"invalid character":  reword("{", "?"),
-		"is of version 2":    reword(`"version":1`, `"version":2`),
+		"a newer Sprocket":   reword(`"version":1`, `"version":2`),
 		"another revision":   reword("mark2", "mark3"),
 		"for another base":   func(f *fleet, base Part) { f.publish(base, f.part(3, f.part(2, Part{}))) },
 		"base is an overlay": func(f *fleet, base Part) { f.publish(f.part(2, base), Part{}) },

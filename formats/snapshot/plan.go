@@ -11,6 +11,7 @@ import (
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/daypart"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -97,6 +98,9 @@ func PublishPlan(ctx context.Context, files store.Store, plan Plan) error {
 		if err != nil || slices.Equal(text, lastText) {
 			return err
 		}
+		if err := frame.DecodeJSON(lastText, version, new(planFile)); errors.Is(err, frame.ErrNewer) {
+			return fmt.Errorf("%s: %w", plans.Key(last), err)
+		}
 		if err = store.Put(ctx, files, plans.Key(last+1), text); err == nil {
 			return files.Delete(ctx, plans.Key(last))
 		}
@@ -121,14 +125,16 @@ func PlanNumber(ctx context.Context, files store.Store) (last int64, err error) 
 }
 
 // LatestPlan returns the plan that was published last, and its number. One that
-// is damaged or of another version is empty: it must never hold up a push.
+// is damaged is empty: it must never hold up a push.
 func LatestPlan(ctx context.Context, files store.Store) (number int64, _ Plan, _ error) {
 	number, text, err := plans.Last(ctx, files)
 	if err != nil {
 		return 0, nil, fmt.Errorf("read the allocation plan: %w", err)
 	}
 	var file planFile
-	if readable := json.Unmarshal(text, &file) == nil && file.Version == version; !readable {
+	if err := frame.DecodeJSON(text, version, &file); errors.Is(err, frame.ErrNewer) {
+		return number, nil, fmt.Errorf("%s: %w", plans.Key(number), err)
+	} else if err != nil {
 		file.Lines = nil
 	}
 	return number, file.Lines, nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (r Release) top() Part {
 	return r.Base
 }
 
-// Live returns the newest release. With [ErrRefused] it returns only its number.
+// Live returns the newest release. With [ErrRefused] or [frame.ErrNewer] it returns only its number.
 func Live(ctx context.Context, files store.Store) (Release, error) {
 	number, text, err := releases.Last(ctx, files)
 	if err != nil || number == 0 {
@@ -106,9 +107,9 @@ func LiveAt(ctx context.Context, files store.Store, at time.Time) (_ Release, si
 }
 
 func parseRelease(text []byte) (r Release, err error) {
-	switch err = json.Unmarshal(text, &r); {
-	case r.Version != 0 && r.Version != version:
-		err = fmt.Errorf("it is of version %d and this program reads %d: run one Sprocket everywhere, and push", r.Version, version)
+	switch err = frame.DecodeJSON(text, version, &r); {
+	case errors.Is(err, frame.ErrNewer): // no damage, which a push would mend
+		return Release{}, err
 	case err == nil && r.Base.Key == "":
 		err = errors.New("it names no base")
 	}
@@ -220,7 +221,10 @@ func Collect(ctx context.Context, files store.Store, now time.Time, inUse ...Rel
 		}
 		recent := i == len(numbers)-1 || now.Sub(listed[numbers[i+1]]) < keepSuperseded
 		needed[releases.Key(number)] = recent
-		release, _ := parseRelease(text) // one that cannot be read names nothing
+		release, err := parseRelease(text) // a damaged one names nothing
+		if errors.Is(err, frame.ErrNewer) {
+			return fmt.Errorf("%s: %w", releases.Key(number), err)
+		}
 		for _, part := range append(release.Parts(), release.Changes) {
 			needed[part.Key] = needed[part.Key] || recent
 		}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -62,6 +64,10 @@ func audit(file store.File, described File) (map[int64]Sums, error) {
 	content, err := parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
+	}
+	stated, _ := content.Lookup(versionKey)
+	if number, _ := strconv.Atoi(stated); number > version {
+		return nil, frame.ErrNewer
 	}
 	if content.NumRows() != described.Rows {
 		return nil, fmt.Errorf("the file has %d rows, not %d", content.NumRows(), described.Rows)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/zeebo/xxh3"
@@ -36,7 +37,12 @@ const (
 	rowGroupRows = 1 << 18
 )
 
+// The version of the tables is in each file's footer. Queries open only the files
+// that a manifest names, and do not look there: raise the manifests' version with it.
+const versionKey, version = "sprocket.version", 1
+
 var writerOptions = []parquet.WriterOption{
+	parquet.KeyValueMetadata(versionKey, strconv.Itoa(version)),
 	parquet.MaxRowsPerRowGroup(rowGroupRows),
 	// Ids and counts pack into a few bits each, several times faster than through a dictionary.
 	parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked),

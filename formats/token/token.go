@@ -27,7 +27,11 @@ import (
 	"example.com/sprocket/formats/adlog"
 )
 
-const version = 1
+const (
+	version = 1
+	// lastVersion bounds all versions to come, so that other text seldom passes for a newer token.
+	lastVersion = 15
+)
 
 // Offsets in the body.
 const (
@@ -142,6 +146,12 @@ func (o *Opener) open(ring *Keyring, text []byte, event ad.Event, destination []
 	_, ok := record.ReadRow(row)
 	record.Event = event
 	return ok
+}
+
+// IsNewer reports whether text starts as a token of a later version does.
+func IsNewer(text []byte) bool {
+	start, ok := appendDecoded(nil, text[:min(4, len(text))])
+	return ok && len(start) > 0 && start[0] > version && start[0] <= lastVersion
 }
 
 func (o *Opener) decode(text []byte) (ok bool) {

@@ -68,7 +68,7 @@ func (db *DB) migrate(ctx context.Context, schema Schema) error {
 	case err != nil:
 		return err
 	case stored > known:
-		return fmt.Errorf("its schema is version %d and this program knows %d: upgrade Sprocket", stored, known)
+		return fmt.Errorf("its schema is version %d and this program knows %d: written by a newer Sprocket: upgrade to read it", stored, known)
 	case stored < known:
 		_, err = provider.Up(ctx)
 	}

@@ -44,6 +44,6 @@ func TestMigrationsRunOnceAndOnlyForwards(t *testing.T) {
 		}
 
 		_, err = sqldb.Open(t.Context(), source, older)
-		assert.ErrorContains(t, err, "upgrade Sprocket")
+		assert.ErrorContains(t, err, "a newer Sprocket")
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/sprocket/formats/fleet"
@@ -161,7 +162,8 @@ func (j Job) collectDays(ctx context.Context, days []Day, now time.Time) error {
 		needed[day.Tally], needed[day.Sample] = true, true
 	}
 	for info, err := range j.Files.List(ctx, daysFolder) {
-		if err == nil && !needed[info.Key] && now.Sub(info.Written) > traffic.Day {
+		format := info.Key[strings.LastIndex(info.Key, "-")+1:]
+		if err == nil && !needed[info.Key] && !isNewer(format) && now.Sub(info.Written) > traffic.Day {
 			err = j.Files.Delete(ctx, info.Key)
 		}
 		if err != nil {

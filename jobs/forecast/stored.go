@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -25,6 +26,13 @@ var errOtherFormat = errors.New("another release of Sprocket wrote it: 'sprocket
 // layout without a word, and leave the fields that it lacks zero.
 func formatOf[T any]() string {
 	return fmt.Sprintf("%d.%08x", workVersion, uint32(xxh3.HashString(layoutOf(reflect.TypeFor[T]()))))
+}
+
+// isNewer reports whether text starts with the format of a later version.
+func isNewer(text string) bool {
+	var version int
+	_, _ = fmt.Sscanf(text, "%d.", &version)
+	return version > workVersion
 }
 
 func layoutOf(t reflect.Type) string {
@@ -68,7 +76,9 @@ func get[T any](ctx context.Context, files store.Store, key string) (value T, _ 
 	defer file.Close()
 	decoder := gob.NewDecoder(bufio.NewReader(s2.NewReader(io.NewSectionReader(file, 0, file.Size()))))
 	var format string
-	if err = decoder.Decode(&format); err == nil && format != formatOf[T]() {
+	if err = decoder.Decode(&format); isNewer(format) {
+		err = frame.ErrNewer
+	} else if err == nil && format != formatOf[T]() {
 		err = errOtherFormat
 	}
 	if err == nil {

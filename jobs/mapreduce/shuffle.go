@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -30,6 +31,9 @@ func bucketOf(t *transaction, buckets int) int {
 	return int(bucket)
 }
 
+// shuffleVersion is the first byte of each bucket.
+const shuffleVersion = 1
+
 func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key string, buckets int) ([]Shuffled, error) {
 	members := make([][]uint32, buckets)
 	for i := range c.transactions {
@@ -44,6 +48,9 @@ func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key stri
 		var rows batch
 		for bucket := range shuffled {
 			start := counter.written
+			if _, err := counter.Write([]byte{shuffleVersion}); err != nil {
+				return err
+			}
 			packer.Reset(counter)
 			counts, err := c.writeBucket(packer, members[bucket], &rows)
 			if err := errors.Join(err, packer.Close(), ctx.Err()); err != nil {
@@ -88,8 +95,14 @@ func (c *combiner) readShuffle(ctx context.Context, files store.Store, buckets [
 		if err != nil {
 			return err
 		}
-		unpacker.Reset(store.Reader(file))
-		if err := errors.Join(c.readBucket(unpacker, bucket.Placements, &rows), file.Close(), ctx.Err()); err != nil {
+		content, version := store.Reader(file), make([]byte, 1)
+		if _, err = io.ReadFull(content, version); version[0] > shuffleVersion {
+			err = frame.ErrNewer
+		} else if err == nil {
+			unpacker.Reset(content)
+			err = c.readBucket(unpacker, bucket.Placements, &rows)
+		}
+		if err := errors.Join(err, file.Close(), ctx.Err()); err != nil {
 			return fmt.Errorf("%s: %w", bucket.Key, err)
 		}
 	}

@@ -78,14 +78,15 @@ func (n *Node) Current(ctx context.Context) (generation.Generation, error) {
 	if !n.copies {
 		return generation.Live(ctx, n.Local)
 	}
-	return n.readState().generation(n), nil
+	s, err := n.readState()
+	return s.generation(n), err
 }
 
 // Live returns the generation to answer from: the store's live one, which the node
 // first catches up with. But while [Node.Follow] runs, no question waits for a copy.
 func (n *Node) Live(ctx context.Context) (generation.Generation, error) {
 	current, err := n.Current(ctx)
-	if !n.copies || current.Number > 0 && n.following.Load() {
+	if err != nil || !n.copies || current.Number > 0 && n.following.Load() {
 		return current, err
 	}
 	lenient := n.Behind != nil && current.Number > 0

@@ -2,6 +2,7 @@ package node
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/generation"
 )
@@ -36,13 +38,19 @@ func (n *Node) scope() string {
 	return fmt.Sprint(s3.Bucket, "/", s3.Prefix, " ", n.Settings.Node)
 }
 
-// readState takes a file that it cannot use for none, as the next copy writes it anew.
-func (n *Node) readState() (s state) {
+// readState takes a damaged file for none, as the next copy writes it anew.
+func (n *Node) readState() (s state, _ error) {
 	text, err := os.ReadFile(n.Local.Path(stateKey))
-	if err != nil || json.Unmarshal(text, &s) != nil || s.Version != version {
-		return state{}
+	if err == nil {
+		err = frame.DecodeJSON(text, version, &s)
 	}
-	return s
+	switch {
+	case errors.Is(err, frame.ErrNewer):
+		return state{}, fmt.Errorf("%s: %w", n.Local.Path(stateKey), err)
+	case err != nil:
+		return state{}, nil
+	}
+	return s, nil
 }
 
 func (n *Node) writeState(s state) error {

@@ -48,8 +48,12 @@ func (n *Node) Sync(ctx context.Context, verify bool) (Result, error) {
 }
 
 func (n *Node) sync(ctx context.Context, o options) (Result, error) {
+	current, err := n.Current(ctx)
+	if err != nil {
+		return Result{}, err
+	}
 	live, err := generation.Live(ctx, n.Store)
-	if err != nil || !o.verify && same(live, n.readState().generation(n)) {
+	if err != nil || !o.verify && same(live, current) {
 		return Result{Generation: live}, err
 	}
 	lock, err := n.lock(ctx, o.impatient)
@@ -102,9 +106,9 @@ type copier struct {
 }
 
 func (c *copier) switchTo(ctx context.Context, live generation.Generation) error {
-	before := c.readState()
-	if !c.verify && same(live, before.generation(c.Node)) {
-		return nil
+	before, err := c.readState()
+	if err != nil || !c.verify && same(live, before.generation(c.Node)) {
+		return err
 	}
 	spare := map[string]bool{} // what is on the disk, until it turns out to be needed
 	for info, err := range c.Local.List(ctx, generation.Folder) {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/generation"
@@ -51,8 +52,11 @@ func RefreshFile(ctx context.Context, n *node.Node) error {
 // stampPath is of a note of what the file shows, which is far quicker to read than the file.
 func stampPath(home config.Home) string { return filepath.Join(home.Temp(), "views.stamp") }
 
+// fileVersion starts the stamp. Sprocket never reads the file itself.
+const fileVersion = 1
+
 func stamp(n *node.Node, g generation.Generation) []byte {
-	return fmt.Appendf(nil, "generation %d %x\n", g.Number, xxh3.HashString(fmt.Sprint(n.Local, n.Settings.Node, g.Manifests, viewsTemplate)))
+	return fmt.Appendf(nil, "version %d generation %d %x\n", fileVersion, g.Number, xxh3.HashString(fmt.Sprint(n.Local, n.Settings.Node, g.Manifests, viewsTemplate)))
 }
 
 func checkFile(ctx context.Context, n *node.Node) (live generation.Generation, stale bool, err error) {
@@ -62,6 +66,10 @@ func checkFile(ctx context.Context, n *node.Node) (live generation.Generation, s
 		return live, file != nil && n.Copies(), err
 	}
 	shown, _ := os.ReadFile(stampPath(n.Settings.Home)) // an unreadable one matches nothing
+	var version int
+	if _, _ = fmt.Sscanf(string(shown), "version %d", &version); file != nil && version > fileVersion {
+		return live, false, fmt.Errorf("%s: %w", n.Settings.Home.Views(), frame.ErrNewer)
+	}
 	return live, file == nil || !bytes.Equal(shown, stamp(n, live)), nil
 }
 

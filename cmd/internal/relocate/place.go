@@ -93,9 +93,9 @@ func readHead(ctx context.Context, place store.Store, number int64) (Head, error
 	} else if err != nil {
 		return head, err
 	}
-	switch err := json.Unmarshal(text, &head); {
-	case head.Version > backupVersion:
-		return head, fmt.Errorf("%s: %w", heads.Key(number), frame.ErrNewer)
+	switch err := frame.DecodeJSON(text, backupVersion, &head); {
+	case errors.Is(err, frame.ErrNewer):
+		return head, fmt.Errorf("%s: %w", heads.Key(number), err)
 	case err != nil || head.Files == 0:
 		return head, fmt.Errorf("%s %w", heads.Key(number), errDamaged)
 	}

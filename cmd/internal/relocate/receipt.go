@@ -11,9 +11,12 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 )
+
+const receiptVersion = 1
 
 // receipt is all that a home has set out to send to one target, and may therefore
 // replace there. It is written before anything is sent.
@@ -27,14 +30,14 @@ type receipt struct {
 
 func readReceipt(home config.Home, to config.Config) (*receipt, error) {
 	s3 := to.Store.S3
-	r := &receipt{Version: 1, Tables: map[string][]sqldb.Content{}, Files: map[string]bool{}}
+	r := &receipt{Version: receiptVersion, Tables: map[string][]sqldb.Content{}, Files: map[string]bool{}}
 	r.path = home.Resolve(fmt.Sprintf("copied-%016x.json", xxh3.HashString(s3.Endpoint+" "+s3.Bucket+" "+s3.Prefix)))
 	text, err := os.ReadFile(r.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return r, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(text, r)
+		err = frame.DecodeJSON(text, receiptVersion, r)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.path, err)
