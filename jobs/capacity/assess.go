@@ -102,7 +102,7 @@ func (h *History) tierGauges(t tier, today table.Date) []Gauge {
 	}
 
 	whole.Limit = t.capacity(func(Server) bool { return false })
-	whole.Basis = fmt.Sprintf("%s, measured at %s requests/s each", english.Plural(len(t.servers), "server", ""), figure(float64(t.usual.Requests)/time.Minute.Seconds()))
+	whole.Basis = fmt.Sprintf("%s, measured with %s requests in a minute", english.Plural(len(t.servers), "server", ""), humanize.Comma(t.usual.Busy.Requests))
 	whole.judge(peaks, lastWeek, today)
 	if site, left := t.withoutLargest(); site != "" {
 		spare.Limit, spare.Basis = left, "without "+site

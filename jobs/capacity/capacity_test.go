@@ -93,23 +93,44 @@ func TestNoCapacityIsMadeUp(t *testing.T) {
 	assert.Zero(t, whole.Limit)
 }
 
-func TestAServerIsMeasuredByItsTypicalBusyMinute(t *testing.T) {
-	s := server("", "a@x", 1, 2, 2, 2, 2, 2, 100, 120, 110)
-	for i := range 5 {
-		s.Load.CPUMillis[i] += 500 // idling
+// idling is a server of one core that spends a twentieth of it whatever comes.
+func idling(perSecond ...int64) capacity.Server {
+	s := server("", "a@x", 1, perSecond...)
+	for i := range s.Load.CPUMillis {
+		s.Load.CPUMillis[i] += 3000
 	}
-	s.Load.CPUMillis[6] += 40_000 // a DAG in the same process
-	h := empty()
-	whole, _ := assess(h, s)
-	assert.InDelta(t, 1000, whole.Limit, 0.01)
+	return s
+}
 
-	night := server("", "a@x", 1, 2)
-	night.Load.CPUMillis[0] += 500
-	whole, _ = assess(h, night)
-	assert.InDelta(t, 1000, whole.Limit, 0.01, "the day's measure stands")
-	later := now.AddDate(0, 0, 2)
-	night.Load.Start = later
-	assert.Less(t, h.Assess(capacity.Present{Now: later, Servers: []capacity.Server{night}})[0].Limit, 200.0, "but not for ever")
+func TestAServerIsMeasuredByWhatRequestsAddToItsTime(t *testing.T) {
+	beside := idling(2, 2, 2, 2, 2, 100, 120, 110, 2)
+	beside.Load.CPUMillis[6] += 40_000 // a DAG in the same process
+	begun := idling(0, 0, 50)
+	begun.Load.CPUMillis[2] = 4500 // half a minute
+	for name, c := range map[string]struct {
+		capacity.Server
+		want float64
+	}{
+		"idling is set apart":            {idling(0, 0, 50, 0), 950},
+		"other work is passed over":      {beside, 950},
+		"a level load errs low":          {idling(50, 50, 50, 50), 500},
+		"so does one too light to tell":  {idling(0, 0, 10, 0), 10 / 0.06},
+		"and a minute that is not whole": {begun, 3000 / 4.5},
+	} {
+		whole, _ := assess(empty(), c.Server)
+		assert.InDelta(t, c.want, whole.Limit, 0.01, name)
+	}
+}
+
+func TestAMeasureStandsThroughTheNight(t *testing.T) {
+	h := empty()
+	limit := func(days int, s capacity.Server) float64 {
+		s.Load.Start = now.AddDate(0, 0, days)
+		return h.Assess(capacity.Present{Now: s.Load.Start, Servers: []capacity.Server{s}})[0].Limit
+	}
+	assert.InDelta(t, 500, limit(0, idling(50, 50, 50)), 0.01)
+	assert.InDelta(t, 950, limit(1, idling(2, 2, 2)), 0.01)
+	assert.Less(t, limit(2, idling(2, 2, 2)), 50.0, "but not for ever")
 }
 
 // past returns a history whose peak, in requests a second, is a function of how many days ago it was.

@@ -14,9 +14,6 @@ import (
 	"example.com/sprocket/internal/store"
 )
 
-// fewestRequests is how many a minute must have to say anything of their cost.
-const fewestRequests = 100
-
 // Server is an ad server, as it last posted.
 type Server struct {
 	// Datacenter is empty for one that follows the central store. Name is NAME@HOST.
@@ -48,45 +45,23 @@ func Servers(ctx context.Context, files store.Store, now time.Time) (all []Serve
 	return all, errors.Join(centralErr, err)
 }
 
-// Measure is a busy minute of a server.
-type Measure struct {
-	Requests  int64 `json:"requests"`
-	CPUMillis int64 `json:"cpu_ms"`
-}
-
-// perCore returns how many requests a second one core answers at the minute's cost.
-func (m Measure) perCore() float64 { return 1000 * float64(m.Requests) / float64(max(m.CPUMillis, 1)) }
-
-func byRequests(a, b Measure) int { return cmp.Compare(a.Requests, b.Requests) }
-
-// typical returns the minute of median cost among the busiest. A quiet minute is
-// mostly the cost of idling, and any one may hold other work, such as a new snapshot's.
-func typical(minutes []Measure) Measure {
-	busiest := slices.MaxFunc(minutes, byRequests).Requests
-	minutes = slices.DeleteFunc(minutes, func(m Measure) bool { return m.Requests < busiest/2 })
-	slices.SortFunc(minutes, func(a, b Measure) int { return cmp.Compare(a.perCore(), b.perCore()) })
-	return minutes[len(minutes)/2]
-}
-
 func (h *History) noteServers(servers []Server) {
 	fleet := map[time.Time]int64{}
 	for _, s := range servers {
-		var minutes []Measure
-		var last time.Time
-		for i := range min(len(s.Load.Requests), len(s.Load.CPUMillis)) {
-			at := s.Load.Start.UTC().Add(time.Duration(i) * time.Minute)
-			if fleet[at] += s.Load.Requests[i]; s.Load.Requests[i] >= fewestRequests {
-				minutes, last = append(minutes, Measure{s.Load.Requests[i], s.Load.CPUMillis[i]}), at
-			}
-		}
+		minutes, at := make([]Minute, min(len(s.Load.Requests), len(s.Load.CPUMillis))), s.Load.Start.UTC()
 		if len(minutes) == 0 {
 			continue
 		}
-		day := h.day(dateOf(last))
+		for i := range minutes {
+			minutes[i] = Minute{s.Load.Requests[i], s.Load.CPUMillis[i], i > 0 && i < len(minutes)-1}
+			fleet[at] += minutes[i].Requests
+			at = at.Add(time.Minute)
+		}
+		day := h.day(dateOf(at.Add(-time.Minute)))
 		if day.Servers == nil {
 			day.Servers = map[string]Measure{}
 		}
-		day.Servers[s.key()] = slices.MaxFunc([]Measure{typical(minutes), day.Servers[s.key()]}, byRequests)
+		day.Servers[s.key()] = day.Servers[s.key()].with(measureOf(minutes))
 	}
 	for at, requests := range fleet {
 		day := h.day(dateOf(at))
@@ -104,15 +79,14 @@ type tier struct {
 func (h *History) tier(p Present) tier {
 	t := tier{measures: map[string]Measure{}}
 	t.servers = slices.DeleteFunc(slices.Clone(p.Servers), func(s Server) bool { return !s.Alive || s.Load.Cores == 0 })
-	for date, day := range h.Days {
-		for key, m := range day.Servers {
-			if date > dateOf(p.Now)-measuredDays && m.Requests > t.measures[key].Requests {
-				t.measures[key] = m
-			}
+	for date := dateOf(p.Now) - measuredDays + 1; date <= dateOf(p.Now); date++ {
+		for key, m := range h.day(date).Servers {
+			t.measures[key] = t.measures[key].with(m)
 		}
 	}
+	maps.DeleteFunc(t.measures, func(_ string, m Measure) bool { return m.Busy.Requests == 0 })
 	if len(t.measures) > 0 {
-		t.usual = typical(slices.Collect(maps.Values(t.measures)))
+		t.usual = median(slices.Collect(maps.Values(t.measures)), Measure.perCore)
 	}
 	return t
 }
