@@ -25,7 +25,11 @@ const (
 
 // checkLines finds the lines that are behind now or forecast to fall short. It is slow, as it reads all lines.
 func (e *env) checkLines(ctx context.Context, now time.Time) (found []monitor.Finding, _ error) {
-	atRisk, err := e.linesAtRisk(ctx, now)
+	lines, err := e.linesAtRisk(ctx, now)
+	atRisk := map[int64][]string{}
+	for _, line := range lines {
+		atRisk[line.Seller] = append(atRisk[line.Seller], fmt.Sprintf("line item %d (%s)", line.LineItem, line.Warning))
+	}
 	sellers := slices.Sorted(maps.Keys(atRisk))
 	for _, seller := range sellers[:min(len(sellers), sellersNamed)] {
 		lines := atRisk[seller]
@@ -44,8 +48,8 @@ func (e *env) checkLines(ctx context.Context, now time.Time) (found []monitor.Fi
 	return found, err
 }
 
-// linesAtRisk describes them, by seller.
-func (e *env) linesAtRisk(ctx context.Context, now time.Time) (map[int64][]string, error) {
+// linesAtRisk returns them by id, each with its warning.
+func (e *env) linesAtRisk(ctx context.Context, now time.Time) (atRisk []decision.Progress, _ error) {
 	preview, err := e.pusher().Preview(ctx, "")
 	if err != nil {
 		return nil, err
@@ -56,13 +60,12 @@ func (e *env) linesAtRisk(ctx context.Context, now time.Time) (map[int64][]strin
 		return nil, err
 	}
 	foreseen, err := forecast.Shortfalls(ctx, e.files)
-	atRisk := map[int64][]string{}
 	for _, line := range report {
 		if f := foreseen[line.LineItem]; f.FallsShort(line.Stage, line.Goal, line.Flight.Last.String()) {
 			line.Stage, line.Warning = decision.AtRisk, "forecast to fall short by "+humanize.Comma(f.Shortfall)
 		}
 		if line.Stage == decision.AtRisk {
-			atRisk[line.Seller] = append(atRisk[line.Seller], fmt.Sprintf("line item %d (%s)", line.LineItem, line.Warning))
+			atRisk = append(atRisk, line)
 		}
 	}
 	return atRisk, err

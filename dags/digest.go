@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/sprocket/adserve/decision"
-	"example.com/sprocket/adserve/feedback"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/digest"
 	"example.com/sprocket/jobs/monitor"
@@ -42,13 +41,7 @@ func (p *Pipeline) Digest(ctx context.Context, date table.Date, now time.Time) d
 }
 
 func (p *Pipeline) linesBehind(ctx context.Context, now time.Time) (behind digest.Behind, _ error) {
-	preview, err := p.env.pusher().Preview(ctx, "")
-	if err != nil {
-		return behind, err
-	}
-	defer preview.Release()
-	lines, err := feedback.Report(ctx, p.env.files, preview, now)
-	lines = slices.DeleteFunc(lines, func(line decision.Progress) bool { return line.Stage != decision.AtRisk })
+	lines, err := p.env.linesAtRisk(ctx, now)
 	slices.SortStableFunc(lines, func(a, b decision.Progress) int { return cmp.Compare(b.Expected-b.Delivered, a.Expected-a.Delivered) })
 	for _, line := range lines[:min(len(lines), digest.Listed)] {
 		behind.Worst = append(behind.Worst, digest.LateLine{ID: line.LineItem, Network: line.Seller, Warning: line.Warning})
@@ -57,7 +50,7 @@ func (p *Pipeline) linesBehind(ctx context.Context, now time.Time) (behind diges
 	return behind, err
 }
 
-// digestJob has a part for each channel, or one that only logs the digest if there is none.
+// digestJob has a part for each channel, or one that says that there is none.
 type digestJob struct{ *Pipeline }
 
 func (j digestJob) Plan(context.Context, scheduler.Step, scheduler.Upstream) (parts []scheduler.Part, _ error) {
@@ -72,7 +65,10 @@ func (j digestJob) Plan(context.Context, scheduler.Step, scheduler.Upstream) (pa
 
 func (j digestJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
 	d := j.Digest(ctx, table.DateOf(attempt.Step.Interval.Start.UTC()), time.Now())
-	fmt.Fprint(attempt.Log, d.Text())
+	fmt.Fprintln(attempt.Log, d.Subject()) // and not the queries, which erasure could not reach here
+	if attempt.Part.Name == "" {
+		fmt.Fprintln(attempt.Log, "not sent, as sprocket.yaml has no alerts.webhook or alerts.mail; 'sprocket digest' prints it")
+	}
 	channels := slices.DeleteFunc(notify.Channels(j.env.config.Alerts), func(c notify.Channel) bool { return c.Name() != attempt.Part.Name })
 	return scheduler.Output{}, notify.Send(ctx, channels, notify.Message{Kind: "digest", Subject: d.Subject(), Text: d.Text(), Data: d})
 }

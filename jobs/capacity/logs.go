@@ -25,31 +25,33 @@ func (h *History) NoteLogs(ctx context.Context, n *node.Node, now time.Time) err
 	if err != nil {
 		return err
 	}
-	files, requests := map[table.Date][]table.File{}, map[table.Date]int64{}
+	byDate, first := map[table.Date][]generation.Partition{}, dateOf(now)
 	for _, partition := range hours.Partitions {
 		date := dateOf(partition.Start)
-		for _, file := range partition.Files {
-			if file.Table == table.AdRequests && date >= dateOf(now)-keptDays {
-				files[date], requests[date] = append(files[date], file), requests[date]+file.Rows
-			}
-		}
+		byDate[date], first = append(byDate[date], partition), min(first, date)
 	}
 	database, err := query.OpenDatabase(ctx, n, n.Settings.Warehouse.ReportMemory)
 	if err != nil {
 		return err
 	}
 	defer database.Close()
-	for date := range files {
+	for date := max(first, dateOf(now)-keptDays); date <= dateOf(now); date++ {
+		files := generation.FilesOf(byDate[date], table.AdRequests)
+		var requests int64
+		for _, file := range files {
+			requests += file.Rows
+		}
+		// Requests go when an import is withdrawn. But the first day may be what retention has left of it.
 		day := h.day(date)
-		if requests[date] == day.LoggedOf {
+		if requests == day.LoggedOf || date == first && requests < day.LoggedOf {
 			continue
 		}
-		sql := fmt.Sprintf("SELECT count(*) AS n FROM %s GROUP BY epoch_us(request_time) // %d ORDER BY n DESC LIMIT 1",
-			database.Scan(table.AdRequests, files[date]), time.Minute.Microseconds())
+		sql := fmt.Sprintf("SELECT coalesce(max(n), 0) FROM (SELECT count(*) AS n FROM %s GROUP BY epoch_us(request_time) // %d)",
+			database.Scan(table.AdRequests, files), time.Minute.Microseconds())
 		if err := database.QueryRow(ctx, sql).Scan(&day.Logged); err != nil {
 			return err
 		}
-		day.LoggedOf = requests[date]
+		day.LoggedOf = requests
 	}
 	return nil
 }

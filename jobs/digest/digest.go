@@ -60,7 +60,6 @@ type Alert struct {
 	Priority string    `json:"priority"`
 	Message  string    `json:"message"`
 	Since    time.Time `json:"since"`
-	Silenced bool      `json:"silenced,omitzero"`
 }
 
 // Slower returns the results that took half as long again as before, and by more than chance would add, without their plans.

@@ -52,7 +52,7 @@ func (d Digest) Text() string {
 		part(OfBusiness, nil)
 	}
 	part(OfBehind, andMore(each(d.Behind.Worst, LateLine.line), d.Behind.Count, "pacing"))
-	part(OfAlerts, andMore(each(d.Alerts[:min(len(d.Alerts), alertsListed)], Alert.line), len(d.Alerts), "alerts"))
+	part(OfAlerts, andMore(each(d.Alerts[:min(len(d.Alerts), alertsListed)], Alert.line), len(d.Alerts), "alerts list"))
 	part(OfCapacity, capacityLines(d.Capacity))
 	part(OfQueries, d.queryLines())
 	return text.String()
@@ -116,11 +116,7 @@ func (l LateLine) line() string {
 }
 
 func (a Alert) line() string {
-	line := fmt.Sprintf("%s since %s: %s", a.Priority, a.Since.UTC().Format("2006-01-02 15:04 MST"), a.Message)
-	if a.Silenced {
-		line += " (Silenced.)"
-	}
-	return line
+	return fmt.Sprintf("%s since %s: %s", a.Priority, a.Since.UTC().Format("2006-01-02 15:04 MST"), a.Message)
 }
 
 // capacityLines names only the DAGs that are past half, or heading there.

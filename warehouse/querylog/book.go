@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -145,33 +143,4 @@ func documents[T any](ctx context.Context, db *sqldb.DB, query string, args ...a
 		all = append(all, document)
 	}
 	return all, rows.Err()
-}
-
-// Erase deletes the entries and results that hold a text, such as a viewer's id in a
-// query that gave no sign of being about viewers.
-func (b *Book) Erase(ctx context.Context, text string) error {
-	return b.db.Write(ctx, func(tx *sql.Tx) error {
-		if !b.db.MySQL() { // or the rows would linger in the file's free pages
-			if _, err := tx.ExecContext(ctx, `PRAGMA secure_delete = on`); err != nil {
-				return err
-			}
-		}
-		for _, spelling := range spellings(text) {
-			_, logErr := tx.ExecContext(ctx, `DELETE FROM query_log WHERE instr(entry, ?) > 0`, spelling)
-			_, resultErr := tx.ExecContext(ctx, `DELETE FROM query_benchmark WHERE instr(result, ?) > 0`, spelling)
-			if err := errors.Join(logErr, resultErr); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// spellings returns how a text stands in a stored query: bare, in a string of SQL, or in a report's options.
-func spellings(text string) (all []string) {
-	for _, spelling := range []string{text, strings.ReplaceAll(text, "'", "''"), url.QueryEscape(text)} {
-		inJSON, _ := json.Marshal(spelling) // no string fails
-		all = append(all, string(inJSON[1:len(inJSON)-1]))
-	}
-	return all
 }

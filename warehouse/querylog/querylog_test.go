@@ -144,7 +144,7 @@ func TestErasingRemovesATextHoweverItWasSpelled(t *testing.T) {
 			require.NoError(t, book.Add(t.Context(), querylog.Entry{Query: sqlOf(text), At: time.Now()}))
 		}
 		require.NoError(t, book.SetBenchmark(t.Context(), []querylog.Result{{Query: sqlOf("SELECT 1 -- o'neil&<1>")}, {Name: "by day"}}))
-		require.NoError(t, book.Erase(t.Context(), "o'neil&<1>"))
+		require.NoError(t, book.Erase(t.Context(), "absent", "o'neil&<1>"))
 
 		assert.Equal(t, []string{"SELECT 'other'"}, texts(latest(t, book, 1)))
 		results, err := book.Benchmark(t.Context())

@@ -1,0 +1,57 @@
+package querylog
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strings"
+)
+
+// Erase deletes the entries and results that hold any of some texts, such as a
+// viewer's id in a query that gave no sign of being about viewers.
+func (b *Book) Erase(ctx context.Context, texts ...string) error {
+	var pairs []string
+	for _, text := range texts {
+		// As it stands in a comment, in a string of SQL, and in a report's options.
+		pairs = append(pairs, text, "", strings.ReplaceAll(text, "'", "''"), "", url.QueryEscape(text), "")
+	}
+	remover := strings.NewReplacer(pairs...) // whose cost does not grow with their number
+	holds := func(q Query) bool { return remover.Replace(q.Text) != q.Text }
+	return b.db.Write(ctx, func(tx *sql.Tx) error {
+		if !b.db.MySQL() { // or the rows would linger in the file's free pages
+			if _, err := tx.ExecContext(ctx, `PRAGMA secure_delete = on`); err != nil {
+				return err
+			}
+		}
+		return errors.Join(deleteWhere(ctx, tx, "query_log", "entry", holds), deleteWhere(ctx, tx, "query_benchmark", "result", holds))
+	})
+}
+
+func deleteWhere(ctx context.Context, tx *sql.Tx, table, column string, unwanted func(Query) bool) error {
+	rows, err := tx.QueryContext(ctx, "SELECT id, "+column+" FROM "+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	var ids []int64
+	for rows.Next() {
+		var id int64
+		var text []byte
+		var query Query
+		if err := errors.Join(rows.Scan(&id, &text), json.Unmarshal(text, &query)); err != nil {
+			return err
+		}
+		if unwanted(query) {
+			ids = append(ids, id)
+		}
+	}
+	err = rows.Err()
+	for _, id := range ids {
+		if err == nil {
+			_, err = tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE id = ?", id)
+		}
+	}
+	return err
+}
