@@ -113,14 +113,8 @@ func (s *Settled) Publish(ctx context.Context, files store.Store) error {
 	if err != nil {
 		return err
 	}
-	if err := store.Put(ctx, files, settlements.Key(s.Number), text); err != nil {
+	if err := settlements.Add(ctx, files, s.Number, text); err != nil {
 		return err
 	}
-	listed, err := settlements.List(ctx, files)
-	for number := range listed {
-		if number < s.Number-1 {
-			err = errors.Join(err, files.Delete(ctx, settlements.Key(number)))
-		}
-	}
-	return err
+	return settlements.Trim(ctx, files, s.Number-1)
 }

@@ -118,12 +118,12 @@ func Update(ctx context.Context, files store.Store, change func(Rollout, snapsho
 func write(ctx context.Context, files store.Store, r Rollout) error {
 	text, err := json.Marshal(r)
 	if err == nil {
-		err = store.Put(ctx, files, records.Key(r.Number), text)
+		err = records.Add(ctx, files, r.Number, text)
 	}
 	if err != nil || r.Number <= keptRecords {
 		return err
 	}
-	return files.Delete(ctx, records.Key(r.Number-keptRecords))
+	return records.Trim(ctx, files, r.Number-keptRecords+1)
 }
 
 // Releases returns those that servers have or may go back to, newest first.

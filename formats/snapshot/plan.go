@@ -101,8 +101,8 @@ func PublishPlan(ctx context.Context, files store.Store, plan Plan) error {
 		if err := frame.DecodeJSON(lastText, version, new(planFile)); errors.Is(err, frame.ErrNewer) {
 			return fmt.Errorf("%s: %w", plans.Key(last), err)
 		}
-		if err = store.Put(ctx, files, plans.Key(last+1), text); err == nil {
-			return files.Delete(ctx, plans.Key(last))
+		if err = plans.Add(ctx, files, last+1, text); err == nil {
+			return plans.Trim(ctx, files, last+1)
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return err

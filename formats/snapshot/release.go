@@ -138,7 +138,7 @@ func Publish(ctx context.Context, files store.Store, after, next Release) (Relea
 	if err != nil {
 		return Release{}, err
 	}
-	return next, store.Put(ctx, files, releases.Key(next.Number), text)
+	return next, releases.Add(ctx, files, next.Number, text)
 }
 
 // Present fails with [ErrRefused] unless the store has a file of the part's size.

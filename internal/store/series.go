@@ -11,7 +11,7 @@ import (
 )
 
 // Series is a folder of JSON files numbered from 1, of which the last counts
-// and the others may be collected. To replace the last, create the next.
+// and the others may be collected, oldest first. To replace the last, add the next.
 type Series string
 
 func (s Series) format() string { return string(s) + "/%010d.json" }
@@ -47,6 +47,39 @@ func (s Series) Last(ctx context.Context, files Store) (number int64, text []byt
 			return number, text, err
 		}
 	}
+}
+
+// Add creates the file that follows the last that the caller saw. It fails with
+// [fs.ErrExist] if that was no longer the last.
+//
+// That the number is free proves too little: it may have been taken and collected
+// while the caller stood still. But files are collected oldest first, so it has not
+// been if the one before is still there.
+func (s Series) Add(ctx context.Context, files Store, number int64, text []byte) error {
+	if err := Put(ctx, files, s.Key(number), text); err != nil {
+		return err
+	}
+	if follows, err := Exists(ctx, files, s.Key(number-1)); err != nil || follows {
+		return err
+	}
+	listed, err := s.List(ctx, files)
+	for other := range listed {
+		if other > number {
+			return errors.Join(fmt.Errorf("%s has been superseded: %w", s.Key(number), fs.ErrExist), files.Delete(ctx, s.Key(number)))
+		}
+	}
+	return err
+}
+
+// Trim deletes the files before a number, oldest first.
+func (s Series) Trim(ctx context.Context, files Store, before int64) error {
+	listed, err := s.List(ctx, files)
+	for _, number := range slices.Sorted(maps.Keys(listed)) {
+		if err == nil && number < before {
+			err = files.Delete(ctx, s.Key(number))
+		}
+	}
+	return err
 }
 
 // CopyLast gives a store another's last file in place of its own, and reports

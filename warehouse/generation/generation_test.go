@@ -2,6 +2,7 @@ package generation_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,4 +72,40 @@ func TestACollectorThatIsOvertakenDeletesNothingLive(t *testing.T) {
 	}}
 	require.NoError(t, generation.Collect(ctx, slow, nil, 0, later))
 	assert.FileExists(t, files.Path("warehouse/old.json"))
+}
+
+func TestASwitchThatStoodStillPastCollectionKnowsThatItLost(t *testing.T) {
+	ctx, files := t.Context(), store.Folder(t.TempDir())
+	load := func(files store.Store, shard generation.Shard, from, to string) error {
+		require.NoError(t, generation.WriteManifest(ctx, files, to, generation.Manifest{}))
+		return generation.Switch(ctx, files, []generation.Change{{Shard: shard, From: from, To: to}})
+	}
+	require.NoError(t, load(files, "a", "", "a1"))
+	frozen := &stalled{files, func() {
+		require.NoError(t, load(files, "a", "a1", "a2"))
+		require.NoError(t, load(files, "a", "a2", "a3"))
+		for _, number := range []string{"1", "2"} {
+			require.NoError(t, files.Delete(ctx, "warehouse/generations/000000000"+number+".json"))
+		}
+	}}
+	require.NoError(t, load(frozen, "b", "", "b1"))
+
+	live, err := generation.Live(ctx, files)
+	require.NoError(t, err)
+	assert.Equal(t, map[generation.Shard]string{"a": "a3", "b": "b1"}, live.Manifests)
+	assert.NoFileExists(t, files.Path("warehouse/generations/0000000002.json"))
+}
+
+// stalled is a store in which something happens just before the first generation is written.
+type stalled struct {
+	store.Store
+	meanwhile func()
+}
+
+func (s *stalled) Create(ctx context.Context, key string) (store.Writer, error) {
+	if strings.Contains(key, "/generations/") {
+		s.meanwhile()
+		s.meanwhile = func() {}
+	}
+	return s.Store.Create(ctx, key)
 }

@@ -2,6 +2,7 @@ package generation
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -75,7 +76,11 @@ func tryUpdate(ctx context.Context, files store.Store, edit func(live Generation
 			next.Retired = append(next.Retired, lapsed...)
 		}
 	}
-	return write(ctx, files, generations.Key(next.Number), next)
+	text, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	return generations.Add(ctx, files, next.Number, text)
 }
 
 // keysOnlyIn returns the manifests and files that one generation has and another lacks.
