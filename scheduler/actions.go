@@ -108,16 +108,18 @@ func (r *run) commit(ctx context.Context, w *work) reply {
 	n := w.node
 	inputsLost := r.excuseFailures(ctx, w.plan)
 	w.countFailures(r.now())
-	publishErr, err := w.store()
+	status := w.status()
+	var alarms []state.Alarm
+	if status == state.Failed && len(w.stale) > 0 {
+		alarms = alarmsFor(n.task.DAG, n.step, r.request.run.why(), w.report().Failures[0].Err)
+	}
+	publishErr, err := w.store(alarms)
 	if err = errors.Join(err, w.lease.Release(ctx), leave(ctx, w.slot)); err != nil {
 		return refused(n, err)
 	}
 	w.remember()
 	answer := w.finished(w.lease.Version())
-	status := w.status()
-	if status == state.Failed && len(w.stale) > 0 {
-		answer.fault = r.alert(ctx, n.task.DAG, n.step, r.request.run.why(), answer.report.Failures[0].Err)
-	}
+	answer.fault = r.sound(ctx, n.task.DAG, alarms...)
 	switch {
 	case w.ctx.Err() != nil || inputsLost || status == state.Retrying:
 		answer.event = flow.Again{Step: n.id}
@@ -129,9 +131,9 @@ func (r *run) commit(ctx context.Context, w *work) reply {
 
 // store commits the step and, if it is a publisher's and has tried all it will,
 // publishes it.
-func (w *work) store() (publishErr, _ error) {
+func (w *work) store(alarms []state.Alarm) (publishErr, _ error) {
 	c, err := w.toCommit()
-	if c.Attempts = w.diary.close(); err != nil {
+	if c.Attempts, c.Alarms = w.diary.close(), alarms; err != nil {
 		return nil, err
 	}
 	if !w.publishes() || w.ctx.Err() != nil || c.Status == state.Retrying {

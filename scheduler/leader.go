@@ -121,6 +121,9 @@ func (l *leader) tick(ctx context.Context) error {
 	revision, err := l.state.Revision(ctx)
 	// Schedules fire on the minute. Other times are met within a heartbeat, which is a write.
 	sameMinute := l.now().Truncate(time.Minute).Equal(l.passed.Truncate(time.Minute))
+	if err == nil && !sameMinute {
+		err = l.adoptAlarms(ctx)
+	}
 	if err == nil && (revision != l.revision || !sameMinute) {
 		err = l.pass(ctx)
 	}

@@ -221,26 +221,24 @@ func (l *leader) watchSource(ctx context.Context, t *task) (err error) {
 // markLate marks a DAG's runs that have missed their deadline, and calls its hook.
 func (l *leader) markLate(ctx context.Context, d *boundDAG, now time.Time) error {
 	var late []Interval
+	var alarms []state.Alarm
+	cause := fmt.Errorf("not done %v after its interval ended", d.Deadline)
 	err := l.state.Update(ctx, func(tx *state.Tx) {
 		tx.EditOverdue(d.Name, now.Unix(), func(r *agenda.Run) {
-			r.Late, r.Deadline, late = true, 0, append(late, unixInterval(r.Start, r.End))
+			interval := unixInterval(r.Start, r.End)
+			r.Late, r.Deadline, late = true, 0, append(late, interval)
+			alarms = append(alarms, alarmsFor(d.DAG, Step{DAG: d.Name, Interval: interval}, agenda.Scheduled, cause)...)
 		})
+		for _, alarm := range alarms {
+			tx.Raise(alarm)
+		}
 	})
 	if err != nil {
 		return err
 	}
-	l.alerts++
-	go func() {
-		var faults error
-		for _, interval := range late {
-			l.log.Warn("late", "dag", d.Name, "interval", interval)
-			cause := fmt.Errorf("not done %v after its interval ended", d.Deadline)
-			faults = errors.Join(faults, l.alert(ctx, d.DAG, Step{DAG: d.Name, Interval: interval}, agenda.Scheduled, cause))
-		}
-		l.ended <- func(context.Context) error {
-			l.alerts--
-			return faults
-		}
-	}()
+	for _, interval := range late {
+		l.log.Warn("late", "dag", d.Name, "interval", interval)
+	}
+	l.soundAside(ctx, d.DAG, alarms...)
 	return nil
 }

@@ -17,7 +17,6 @@ import (
 
 	"example.com/sprocket/scheduler/dag"
 	"example.com/sprocket/scheduler/internal/shell"
-	"example.com/sprocket/scheduler/internal/state"
 )
 
 // Query is the work of a sql or report task.
@@ -168,31 +167,4 @@ func (l *lastLine) String() string {
 // printable makes a text fit for JSON and for the environment.
 func printable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
-}
-
-const (
-	// hookTask is the name under which a DAG's on_failure is among its attempts.
-	hookTask    = "on_failure"
-	hookTimeout = time.Minute
-)
-
-// alert runs a DAG's on_failure for a step that has failed for good, or for a
-// late run, whose step names no task. That the hook itself fails is only recorded.
-func (e *Engine) alert(ctx context.Context, d *dag.DAG, step Step, reason Reason, cause error) error {
-	if d.OnFailure == "" {
-		return nil
-	}
-	// It will not be called for this again, so it may finish though all else stops.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hookTimeout)
-	defer cancel()
-	kind, why := "task", step.Task+" failed"
-	if step.Task == "" {
-		kind, why = "deadline", "late"
-	}
-	entry := newEntry(Step{d.Name, hookTask, step.Interval}, "", why, e.now())
-	_, err := e.command(ctx, d, d.OnFailure, Attempt{Step: step, RunReason: reason, Log: entry},
-		"SPROCKET_FAILURE="+kind, "SPROCKET_ERROR="+printable(cause.Error()))
-	entry.conclude(err)
-	attempt, _ := entry.snapshot(true)
-	return e.state.Note(ctx, []state.Attempt{attempt})
 }

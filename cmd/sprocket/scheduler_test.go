@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/fixtures/daemon"
 	"example.com/sprocket/fixtures/mariadb"
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 )
 
@@ -88,5 +91,42 @@ func TestAStandbyTakesOverFromAKilledLeader(t *testing.T) {
 		assert.Regexp(t, `: interrupted\n.*: success\n$`, string(attempts))
 		require.NoError(t, standby.Process.Signal(syscall.SIGTERM))
 		assert.NoError(t, standby.Wait())
+	})
+}
+
+// The first call of its hook kills the process that made it.
+const fatalHookDAG = `
+schedule: "@yearly"
+start: 2020-01-01
+catchup: latest
+on_failure: if mkdir once; then kill -9 "$(cat pid)"; else echo "$SPROCKET_TASK $SPROCKET_ERROR" >> told; fi
+tasks:
+  t: {shell: 'until [ -s pid ]; do sleep 0.01; done; echo oh no >&2; exit 3'}
+`
+
+func TestOnFailureOutlivesACrash(t *testing.T) {
+	t.Parallel()
+	mariadb.Each(t, func(t *testing.T, source sqldb.Source) {
+		p := publisher{installation: installation{t, config.Home(t.TempDir())}}
+		path := func(name string) string { return filepath.Join(p.home.DAGs(), name) }
+		p.configure("state: {mysql: '" + source.DSN + "'}")
+		require.NoError(t, os.Mkdir(p.home.DAGs(), 0o750))
+		require.NoError(t, os.WriteFile(path("d.yaml"), []byte(fatalHookDAG), 0o600))
+		run := p.command("run", "d")
+		require.NoError(t, run.Start())
+		require.NoError(t, os.WriteFile(path("pid"), fmt.Append(nil, run.Process.Pid), 0o600))
+		require.ErrorContains(t, run.Wait(), "killed")
+
+		for range 2 { // the second has nothing to tell
+			scheduler := daemon.Process{Command: p.command("scheduler").Args}
+			require.NoError(t, scheduler.Start())
+			_, err := scheduler.AwaitOutput(t.Context(), "msg=leading")
+			require.NoError(t, err)
+			p.until(func() bool { return strings.Contains(p.must("runs", "logs", "d"), "t failed") })
+			require.NoError(t, scheduler.Stop())
+			told, err := os.ReadFile(path("told"))
+			require.NoError(t, err)
+			assert.Equal(t, "t exit status 3: oh no\n", string(told))
+		}
 	})
 }

@@ -127,6 +127,8 @@ type Commit struct {
 	Hasty bool
 	// Attempts are stored even if the commit is refused, as [Superseded].
 	Attempts []Attempt
+	// Alarms are then this process's to sound.
+	Alarms []Alarm
 }
 
 // Commit stores the step's result and keeps the lease. It fails with
@@ -181,6 +183,11 @@ func (l *Lease) commit(ctx context.Context, c Commit, fence func(context.Context
 func (l *Lease) store(ctx context.Context, tx *session, c Commit) error {
 	var status Status
 	var changed int64
+	for _, alarm := range c.Alarms {
+		if err := raise(ctx, tx, l.holder, alarm); err != nil {
+			return err
+		}
+	}
 	if !c.Status.final() || !c.Changed {
 		if err := tx.scan(ctx, `SELECT status, changed FROM step_results`+whereKey, l.key.args(), []any{&status, &changed}, nil); err != nil {
 			return err

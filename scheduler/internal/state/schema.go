@@ -74,6 +74,16 @@ CREATE TABLE IF NOT EXISTS dag_cursors (
 	changes BIGINT NOT NULL,
 	longest BIGINT NOT NULL
 ) {clustered};
+CREATE TABLE IF NOT EXISTS dag_alarms (
+	id {key} NOT NULL PRIMARY KEY,
+	dag {key} NOT NULL,
+	task {key} NOT NULL,
+	interval_start BIGINT NOT NULL,
+	interval_end BIGINT NOT NULL,
+	reason {key} NOT NULL,
+	cause {blob} NOT NULL,
+	holder {key} NOT NULL
+) {clustered};
 CREATE TABLE IF NOT EXISTS source_positions (
 	source {key} NOT NULL PRIMARY KEY,
 	position {text} NOT NULL
