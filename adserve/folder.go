@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -63,5 +64,20 @@ func claimFolder(servers, name string) (folder, error) {
 	if err == nil && !locked {
 		err = fmt.Errorf("%s: %w", name, errTaken)
 	}
+	if err == nil {
+		f.tidy()
+	}
 	return f, err
+}
+
+// tidy removes the replacements of files that a killed server was writing, whose names start with a dot.
+func (f folder) tidy() {
+	for _, dir := range []string{f.path, filepath.Join(f.path, snapshotFolder)} {
+		entries, _ := os.ReadDir(dir) // any that stay do no harm
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".") {
+				_ = os.Remove(filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
 }

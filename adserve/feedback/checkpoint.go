@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/google/renameio/v2"
 
@@ -50,7 +51,7 @@ func (l *Loop) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(l.Checkpoint, text, 0o600)
+	return renameio.WriteFile(l.Checkpoint, text, 0o600, renameio.WithTempDir(filepath.Dir(l.Checkpoint)))
 }
 
 // restore makes the first view. Without a checkpoint the server has no share,

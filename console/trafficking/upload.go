@@ -14,6 +14,7 @@ import (
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/catalog"
 )
 
@@ -105,14 +106,12 @@ func (d Desk) withFiles(r *web.Request, use func(*catalog.Catalog, []string) (ca
 	if err != nil {
 		return uploaded{}, err
 	}
-	if err := os.MkdirAll(d.Config.Home.Temp(), 0o750); err != nil {
-		return uploaded{}, err
-	}
-	dir, err := os.MkdirTemp(d.Config.Home.Temp(), "upload")
+	scratch, err := store.NewScratch(d.Config.Home.Temp())
 	if err != nil {
 		return uploaded{}, err
 	}
-	defer os.RemoveAll(dir)
+	defer scratch.Close()
+	dir := scratch.Path
 	paths, err := saveFiles(dir, r.Files(filesField))
 	if err != nil {
 		return uploaded{}, err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/catalog"
 )
 
@@ -75,14 +76,12 @@ func (row lack) cells(parent int64) []string {
 
 // addPlaceholders adds all the rows in one change of the catalog, or none.
 func (im *Importer) addPlaceholders(ctx context.Context, missing Missing) (err error) {
-	if err := os.MkdirAll(im.TempDir, 0o750); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(im.TempDir, "placeholders-")
+	scratch, err := store.NewScratch(im.TempDir)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	defer func() { err = errors.Join(err, scratch.Close()) }()
+	dir := scratch.Path
 	// In order, so that keys get the same ids on any machine.
 	rows := slices.SortedFunc(maps.Keys(missing), func(a, b lack) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.key, b.key)) })
 	for table := range placeholderColumns {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -25,34 +24,31 @@ type Trial struct {
 	Missing Missing
 
 	im       *Importer
-	scratch  store.Folder
+	scratch  *store.Scratch
 	revision uint32 // the least that the catalog would have by now
 }
 
 // StartTrial makes the importer's imports those of a trial, until that is closed.
 func (im *Importer) StartTrial() (*Trial, error) {
-	if err := os.MkdirAll(im.TempDir, 0o750); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(im.TempDir, "trial-")
+	scratch, err := store.NewScratch(im.TempDir)
 	if err != nil {
 		return nil, err
 	}
-	im.trial = &Trial{Missing: Missing{}, im: im, scratch: store.Folder(dir)}
+	im.trial = &Trial{Missing: Missing{}, im: im, scratch: scratch}
 	return im.trial, nil
 }
 
 // Close forgets the trial's imports.
 func (t *Trial) Close() error {
 	t.im.trial = nil
-	return os.RemoveAll(string(t.scratch))
+	return t.scratch.Close()
 }
 
 // admit notes what a file would do to the catalog, and returns the store for its records.
 func (t *Trial) admit(file *fileImport) store.Store {
 	t.Missing.add(file.result.Placeholders)
 	t.revision = max(t.revision, file.revision+1)
-	return t.scratch
+	return store.Folder(t.scratch.Path)
 }
 
 // Month is what a trial adds to the requests of a month in UTC.
@@ -81,7 +77,7 @@ func (t *Trial) Count(ctx context.Context, settings config.Config) (months []Mon
 	if err != nil {
 		return nil, err
 	}
-	files, inForce := overlay{t.im.Store, t.scratch}, records.InForce()
+	files, inForce := overlay{t.im.Store, store.Folder(t.scratch.Path)}, records.InForce()
 	for _, hour := range slices.Sorted(maps.Keys(added)) {
 		stored, err := index.Segments(ctx, hour)
 		if errors.Is(err, arrivals.ErrFrozen) {
@@ -109,7 +105,7 @@ func (t *Trial) Count(ctx context.Context, settings config.Config) (months []Mon
 
 func (t *Trial) segmentsByHour(ctx context.Context) (map[adlog.Hour][]journal.Segment, error) {
 	byHour := map[adlog.Hour][]journal.Segment{}
-	for arrival, err := range journal.Entries(ctx, t.scratch, 0) {
+	for arrival, err := range journal.Entries(ctx, store.Folder(t.scratch.Path), 0) {
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/correction"
@@ -45,10 +44,12 @@ func eachBucket(ctx context.Context, files store.Store, memory int64, tempDir st
 	)
 	partitions := PlanMaps(logs, memory)
 	if len(partitions) > 0 {
-		if scratch, err = scratchIn(tempDir); err != nil {
+		var folder *store.Scratch
+		if folder, err = store.NewScratch(tempDir); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, os.RemoveAll(string(scratch))) }()
+		defer func() { err = errors.Join(err, folder.Close()) }()
+		scratch = store.Folder(folder.Path)
 	}
 	for i, in := range partitions {
 		out, err := mapTo(ctx, files, scratch, memory, fmt.Sprint(i), in)
@@ -75,14 +76,6 @@ func eachBucket(ctx context.Context, files store.Store, memory int64, tempDir st
 		}
 	}
 	return nil
-}
-
-func scratchIn(tempDir string) (store.Folder, error) {
-	if err := os.MkdirAll(tempDir, 0o750); err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(tempDir, "weigh-")
-	return store.Folder(dir), err
 }
 
 func weighEntry(effect *correction.Effect, e *entry, old, next *correction.Mender) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/formats/token"
+	"example.com/sprocket/internal/store"
 )
 
 // A catalog whose file is missing opens as a new, empty one.
@@ -48,15 +48,12 @@ func (j Job) checkPast(ctx context.Context, live snapshot.Release) error {
 
 // liveKeys returns the key set that servers have, or none if they would refuse the release.
 func (j Job) liveKeys(ctx context.Context) (token.Keys, error) {
-	if err := os.MkdirAll(j.Temp, 0o750); err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(j.Temp, "snapshot-")
+	scratch, err := store.NewScratch(j.Temp)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	follower := snapshot.NewFollower(j.Files, dir, slog.New(slog.DiscardHandler))
+	defer scratch.Close()
+	follower := snapshot.NewFollower(j.Files, scratch.Path, slog.New(slog.DiscardHandler))
 	defer follower.Close()
 	if err := follower.Poll(ctx); err != nil && !errors.Is(err, snapshot.ErrRefused) {
 		return nil, err

@@ -32,15 +32,22 @@ func connect(ctx context.Context, setup string) (*sql.DB, error) {
 // Database is a DuckDB that can read the warehouse's files, of any generation,
 // and has no views. It is safe for concurrent use.
 type Database struct {
-	db       *sql.DB
-	folder   store.Folder
-	spillDir string // the one folder in which it may write
+	db     *sql.DB
+	folder store.Folder
+	// scratch is the one folder in which it may write. A disk that is full or read-only
+	// gives none, which is a fault only for a query that needs it.
+	scratch    *store.Scratch
+	scratchErr error
 }
 
 // OpenDatabase starts a DuckDB that spills what does not fit in so much memory.
 // Zero leaves the limit to DuckDB.
 func OpenDatabase(ctx context.Context, n *node.Node, memory config.Bytes) (_ *Database, err error) {
-	d := &Database{folder: n.Local, spillDir: filepath.Join(n.Settings.Home.Temp(), "query-"+rand.Text())}
+	d := &Database{folder: n.Local}
+	var spillDir string
+	if d.scratch, d.scratchErr = store.NewScratch(n.Settings.Home.Temp()); d.scratchErr == nil {
+		spillDir = d.scratch.Path
+	}
 	var limit string
 	if memory > 0 {
 		limit = fmt.Sprintf("SET memory_limit = '%dB';", memory)
@@ -52,15 +59,22 @@ func OpenDatabase(ctx context.Context, n *node.Node, memory config.Bytes) (_ *Da
 		SET temp_directory = %s;
 		SET allowed_directories = [%s, %s];
 		SET enable_external_access = false;
-		SET lock_configuration = true`, Literal(d.spillDir), Literal(allowed), Literal(globEscaper.Replace(allowed))))
+		SET lock_configuration = true`, Literal(spillDir), Literal(allowed), Literal(globEscaper.Replace(allowed))))
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, d.removeScratch())
 	}
 	return d, nil
 }
 
 // Close stops the database, once its results are closed.
-func (d *Database) Close() error { return errors.Join(d.db.Close(), os.RemoveAll(d.spillDir)) }
+func (d *Database) Close() error { return errors.Join(d.db.Close(), d.removeScratch()) }
+
+func (d *Database) removeScratch() error {
+	if d.scratch == nil {
+		return nil
+	}
+	return d.scratch.Close()
+}
 
 // Scan returns SQL for the rows, as they are stored, of some of a table's files.
 func (d *Database) Scan(name table.Name, files []table.File) string {
@@ -81,10 +95,10 @@ func (d *Database) copyOut(out io.Writer, extension string, write func(path stri
 }
 
 func (d *Database) throughFile(extension string, write func(path string) error, read func(*os.File) error) error {
-	if err := os.MkdirAll(d.spillDir, 0o750); err != nil {
-		return err
+	if d.scratch == nil {
+		return d.scratchErr
 	}
-	path := filepath.Join(d.spillDir, "out_"+rand.Text()+extension)
+	path := filepath.Join(d.scratch.Path, "out_"+rand.Text()+extension)
 	defer os.Remove(path)
 	if err := write(path); err != nil {
 		return err

@@ -88,7 +88,12 @@ func writeFile(ctx context.Context, n *node.Node, g generation.Generation) error
 			return err
 		}
 	}
-	if err := renameio.WriteFile(home.Views(), content, 0o666, renameio.WithTempDir(home.Temp())); err != nil {
+	scratch, err := store.NewScratch(home.Temp())
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	if err := renameio.WriteFile(home.Views(), content, 0o666, renameio.WithTempDir(scratch.Path)); err != nil {
 		return err
 	}
 	if err := store.SyncDir(string(home)); err != nil {
@@ -102,12 +107,12 @@ const portableFile = "STORAGE_VERSION 'v1.5.0', RECOVERY_MODE no_wal_writes"
 
 // buildFile works outside the home, as DuckDB cannot write to every path that it can read.
 func buildFile(ctx context.Context, n *node.Node, g generation.Generation) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "sprocket-views-")
+	scratch, err := store.NewScratch(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "warehouse.duckdb")
+	defer scratch.Close()
+	path := filepath.Join(scratch.Path, "warehouse.duckdb")
 	db, err := connect(ctx, fmt.Sprintf("ATTACH %s AS warehouse (%s, BLOCK_SIZE 16384); USE warehouse", Literal(path), portableFile))
 	if err != nil {
 		return nil, err
