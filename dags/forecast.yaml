@@ -1,6 +1,7 @@
 # Traffic, delivery and supply for the next 90 days. docs/forecast.md describes each task.
 schedule: "15 0 * * *"  # when the warehouse has the last hour of the UTC day
 catchup: latest
+deadline: 24h
 tasks:
   sample:    # a part for each past day; one that an earlier run has read costs nothing
     job: forecast-sample

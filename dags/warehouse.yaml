@@ -1,6 +1,7 @@
 # From logs to the tables that users query. docs/warehouse.md describes each task.
 schedule: "0 * * * *"
 concurrency: 2  # the latest hour, and a batch of earlier ones
+deadline: 1h
 tasks:
   map:          # each hour too large for one task: a part for each log partition
     job: map

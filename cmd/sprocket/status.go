@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
 	"example.com/sprocket/dags"
@@ -71,12 +72,16 @@ func (a *app) monitor(ctx context.Context) *monitor.Monitor {
 	return watcher
 }
 
+const messageWidth = 50
+
 // printAlerts prints the open alerts, and then those of some checks that have none.
 func printAlerts(out io.Writer, format printer.Format, book monitor.Book, checks []monitor.Check) error {
 	var rows [][]printer.Cell
 	troubled := map[string]bool{}
 	for _, a := range book.Open() {
-		troubled[a.Check] = true
+		if troubled[a.Check] = true; format == printer.Table {
+			a.Message = text.WrapSoft(a.Message, messageWidth)
+		}
 		rows = append(rows, append(printer.Row(a.Check, a.Priority.String(), a.Key()),
 			timeCell(a.Since, time.UTC), timeCell(book.SilencedUntil(a.Finding, time.Now()), time.UTC), textCell(a.Message)))
 	}
