@@ -49,16 +49,6 @@ func (h *home) finds(name string, at time.Time) (found []string) {
 
 func in(d time.Duration) time.Time { return time.Now().Add(d) }
 
-func (h *home) runLatest(name string) (report scheduler.Report) {
-	h.with(func(p *dags.Pipeline) {
-		latest, err := p.Latest(name)
-		require.NoError(h, err)
-		report, err = p.RunDAG(h.Context(), scheduler.Order{DAG: name, Intervals: []scheduler.Interval{latest}, Reason: scheduler.Manual})
-		require.NoError(h, err)
-	})
-	return report
-}
-
 // redate has the files of a folder in the store seem written at a time.
 func (h *home) redate(folder string, at time.Time) {
 	for _, key := range h.stored(folder) {
@@ -66,7 +56,7 @@ func (h *home) redate(folder string, at time.Time) {
 	}
 }
 
-func (h *home) rename(name string) { h.changeCatalog("networks.csv", "id,name\n1,"+name) }
+func (h *home) renameNetwork(name string) { h.changeCatalog("networks.csv", "id,name\n1,"+name) }
 
 func (h *home) revision() uint32 {
 	revision, err := h.catalog.Revision(h.Context())
@@ -77,7 +67,7 @@ func (h *home) revision() uint32 {
 func TestAHomeOfImportsAndBackfillsIsQuietForGood(t *testing.T) {
 	h := loadedExample(t)
 	h.runLatest("push")
-	h.rename("Unpushed")
+	h.renameNetwork("Unpushed")
 	h.with(func(p *dags.Pipeline) {
 		for _, check := range p.Checks() {
 			for _, at := range []time.Time{time.Now(), in(3 * time.Hour), in(400 * 24 * time.Hour)} {
@@ -95,7 +85,7 @@ func TestAServerThatLacksAPushIsFoundAfterFiveMinutes(t *testing.T) {
 	h := newHome(t, exampleCatalog)
 	h.runLatest("push")
 	old := h.revision()
-	h.rename("New")
+	h.renameNetwork("New")
 	later := in(6 * time.Minute)
 	assert.Empty(t, h.finds("pushes", time.Now()))
 	assert.Equal(t, []string{"P3 unpushed"}, h.finds("pushes", later))
@@ -127,7 +117,7 @@ func TestAServerThatLacksAPushIsFoundAfterFiveMinutes(t *testing.T) {
 func TestADatacenterIsJudgedByItsLastPost(t *testing.T) {
 	h := newHome(t, exampleCatalog)
 	old, later := h.revision(), in(6*time.Minute)
-	h.rename("New")
+	h.renameNetwork("New")
 	board := datacenter.NewBoard(h.files)
 	servers := []rollout.Server{{ID: "a@h~1", Seen: later, Health: rollout.Health{Revision: old}}, {ID: "b@h~1"}}
 	for _, status := range []datacenter.Status{
@@ -164,7 +154,7 @@ func TestAReplicaThatStopsCopyingLags(t *testing.T) {
 	onServer.catalog, err = catalog.Open(t.Context(), sqldb.Source{DSN: primary.DSN})
 	require.NoError(t, err)
 	defer onServer.catalog.Close()
-	onServer.rename("Copied")
+	onServer.renameNetwork("Copied")
 	reader, err := sqldb.NewReader(sqldb.Source{DSN: replica.DSN})
 	require.NoError(t, err)
 	defer reader.Close()
@@ -175,7 +165,7 @@ func TestAReplicaThatStopsCopyingLags(t *testing.T) {
 
 	require.NoError(t, replica.StopCopying(t.Context()))
 	assert.Empty(t, onServer.finds("replica", in(time.Hour)), "it lacks nothing")
-	onServer.rename("Not copied")
+	onServer.renameNetwork("Not copied")
 	assert.Empty(t, onServer.finds("replica", time.Now()))
 	assert.Equal(t, []string{"P2 replica-lag"}, onServer.finds("replica", in(6*time.Minute)))
 }
@@ -273,13 +263,9 @@ func TestARunPastItsDeadlineIsAnAlertUntilItIsDone(t *testing.T) {
 func TestALineThatIsBehindIsFoundForItsSeller(t *testing.T) {
 	h := newHome(t, exampleCatalog)
 	day := func(d time.Duration) string { return in(d * 24 * time.Hour).Format(time.DateOnly) }
-	book := func(goal string) {
-		h.changeCatalog("line_items.csv", "id,network_id,advertiser,name,priority,start,end,price_model,price,goal\n"+
-			"999,2,A,Behind,guaranteed,"+day(-10)+","+day(10)+",cpm,1,"+goal)
-	}
-	before := h.finds("lines", time.Now())
-	assert.NotContains(t, before, "P3 lines-at-risk/2")
-	book("1000000")
+	assert.NotContains(t, h.finds("lines", time.Now()), "P3 lines-at-risk/2")
+	h.changeCatalog("line_items.csv", "id,network_id,advertiser,name,priority,start,end,price_model,price,goal\n"+
+		"999,2,A,Behind,guaranteed,"+day(-10)+","+day(10)+",cpm,1,1000000")
 	assert.Contains(t, h.finds("lines", time.Now()), "P3 lines-at-risk/2")
 }
 
