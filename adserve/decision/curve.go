@@ -1,8 +1,9 @@
 package decision
 
 import (
-	"maps"
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
@@ -21,21 +22,47 @@ const (
 
 // traffic is the requests of the last week, and the daily shapes that they give.
 type traffic struct {
-	requests map[int64]map[adlog.Hour]float64 // by network
-	hour     adlog.Hour                       // in progress
-	shapes   map[int64]*shape                 // by seller, as of that hour
+	requests map[int64]series // by network
+	hour     adlog.Hour       // in progress
+
+	// As of that hour.
+	shapes map[int64]*shape          // by seller
+	shared map[*time.Location]*shape // of all networks' requests
+	clocks map[*time.Location]*localHours
 }
 
+// series is requests by hour, in order. Most networks have few.
+type series []hourly
+
+type hourly struct {
+	hour     adlog.Hour
+	requests float64
+}
+
+// from returns the index of an hour, or of the first after it.
+func (s series) from(hour adlog.Hour) (int, bool) {
+	return slices.BinarySearchFunc(s, hour, func(h hourly, hour adlog.Hour) int { return cmp.Compare(h.hour, hour) })
+}
+
+// localHours is the hour of the day in a zone, for each hour of the last week.
+type localHours [fleet.TrafficHours]uint8
+
 func newTraffic() traffic {
-	return traffic{requests: map[int64]map[adlog.Hour]float64{}, shapes: map[int64]*shape{}}
+	return traffic{
+		requests: map[int64]series{}, shapes: map[int64]*shape{},
+		shared: map[*time.Location]*shape{}, clocks: map[*time.Location]*localHours{},
+	}
 }
 
 func (t *traffic) add(period fleet.Period, requests float64) {
 	for _, network := range [...]int64{period.Network, anyNetwork} {
-		if t.requests[network] == nil {
-			t.requests[network] = map[adlog.Hour]float64{}
+		hours := t.requests[network]
+		at, found := hours.from(period.Hour)
+		if !found {
+			hours = slices.Insert(hours, at, hourly{hour: period.Hour})
+			t.requests[network] = hours
 		}
-		t.requests[network][period.Hour] += requests
+		hours[at].requests += requests
 	}
 }
 
@@ -43,8 +70,12 @@ func (t *traffic) advance(now time.Time) {
 	if hour := adlog.HourOf(now); hour != t.hour {
 		t.hour = hour
 		clear(t.shapes)
-		for _, hours := range t.requests {
-			maps.DeleteFunc(hours, func(h adlog.Hour, _ float64) bool { return h < hour-fleet.TrafficHours })
+		clear(t.shared)
+		clear(t.clocks)
+		for network, hours := range t.requests {
+			if old, _ := hours.from(hour - fleet.TrafficHours); old > 0 {
+				t.requests[network] = hours[old:]
+			}
 		}
 	}
 }
@@ -55,31 +86,54 @@ func (t *traffic) shapeOf(s *snapshot.Snapshot, seller int64) *shape {
 	if known := t.shapes[seller]; known != nil {
 		return known
 	}
-	means, learned := t.hourlyMeans(s, seller, t.requests[seller])
-	if !learned {
-		means, _ = t.hourlyMeans(s, seller, t.requests[anyNetwork])
+	zone := s.Zone(seller)
+	if means, learned := t.hourlyMeans(zone, t.requests[seller]); learned {
+		t.shapes[seller] = newShape(means)
+		return t.shapes[seller]
 	}
-	t.shapes[seller] = newShape(means)
+	if t.shared[zone] == nil {
+		means, _ := t.hourlyMeans(zone, t.requests[anyNetwork])
+		t.shared[zone] = newShape(means)
+	}
+	t.shapes[seller] = t.shared[zone]
 	return t.shapes[seller]
 }
 
-// hourlyMeans returns the mean requests in each hour of a seller's day.
-func (t *traffic) hourlyMeans(s *snapshot.Snapshot, seller int64, requests map[adlog.Hour]float64) (means [hoursPerDay]float64, learned bool) {
-	first, last := t.hour, adlog.Hour(0)
-	for hour := range requests {
-		first, last = min(first, hour), max(last, hour)
+// hourlyMeans returns the mean requests in each hour of a zone's day.
+func (t *traffic) hourlyMeans(zone *time.Location, hours series) (means [hoursPerDay]float64, learned bool) {
+	if len(hours) == 0 {
+		return means, false
 	}
-	first, last = max(first, t.hour-fleet.TrafficHours), min(last, t.hour-1)
+	weekAgo := t.hour - fleet.TrafficHours
+	first, last := max(hours[0].hour, weekAgo), min(hours[len(hours)-1].hour, t.hour-1)
 	if last-first+1 < hoursPerDay {
 		return means, false
 	}
-	var seen [hoursPerDay]float64
-	for hour := first; hour <= last; hour++ {
-		local := s.Clock(seller, hour.Start().Time()).Minute % minutesPerDay / 60
+	var seen [hoursPerDay]uint8
+	clock := t.clockOf(zone)
+	for _, local := range clock[first-weekAgo : last-weekAgo+1] {
 		seen[local]++
-		means[local] += (requests[hour] - means[local]) / seen[local]
+	}
+	for _, h := range hours {
+		if first <= h.hour && h.hour <= last {
+			means[clock[h.hour-weekAgo]] += h.requests
+		}
+	}
+	for local := range means {
+		means[local] /= float64(max(1, seen[local]))
 	}
 	return means, true
+}
+
+func (t *traffic) clockOf(zone *time.Location) *localHours {
+	if t.clocks[zone] == nil {
+		clock := new(localHours)
+		for i := range clock {
+			clock[i] = uint8((t.hour - fleet.TrafficHours + adlog.Hour(i)).Start().Time().In(zone).Hour())
+		}
+		t.clocks[zone] = clock
+	}
+	return t.clocks[zone]
 }
 
 // shape is the share of a day's traffic that comes before each hour.

@@ -136,9 +136,9 @@ func (l *Ledger) Tally() (t fleet.Tally) {
 		t.AddAds(fleet.Cell{Line: line, Seller: a.seller}, earlier)
 	}
 	for network, hours := range l.traffic.requests {
-		for hour, requests := range hours {
+		for _, h := range hours {
 			if network != anyNetwork {
-				t.AddRequests(fleet.Period{Network: network, Hour: hour}, requests)
+				t.AddRequests(fleet.Period{Network: network, Hour: h.hour}, h.requests)
 			}
 		}
 	}
