@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/generation"
@@ -17,6 +19,7 @@ import (
 type networks struct {
 	version  string
 	settings map[int64]rollup.Settings
+	digests  map[int64]uint64 // of the settings
 	zones    []*time.Location // each once
 }
 
@@ -45,7 +48,10 @@ func (e *env) currentNetworks(ctx context.Context) (*networks, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &networks{version: version, settings: rollup.SettingsOf(rows, placed.Of)}
+	n := &networks{version: version, settings: rollup.SettingsOf(rows, placed.Of), digests: make(map[int64]uint64, len(rows))}
+	for id, settings := range n.settings {
+		n.digests[id] = settingsDigest(settings)
+	}
 	n.zones = zonesOf(slices.Collect(maps.Values(n.settings)))
 	e.networks.latest = n
 	return n, nil
@@ -77,5 +83,14 @@ func zonesOf(settings []rollup.Settings) []*time.Location {
 
 // outdated reports whether a partition was made under settings that have changed since.
 func (n *networks) outdated(partition generation.Partition) bool {
-	return len(partition.Networks) > 0 && partition.Settings != fingerprint(n.settingsOf(partition.Networks))
+	var sum uint64
+	for _, id := range partition.Networks {
+		sum += n.digests[id]
+	}
+	return len(partition.Networks) > 0 && partition.Settings != sum
+}
+
+// settingsDigest identifies a network's settings. Those of a partition's networks add up to its own.
+func settingsDigest(s rollup.Settings) uint64 {
+	return xxh3.Hash(fmt.Appendln(nil, s.Network, s.Shard, s.Zone, s.Threshold, uint64(s.Omit)))
 }

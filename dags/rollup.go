@@ -151,11 +151,9 @@ func (j rollupJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	manifest := rollupManifest{Shard: generation.NetworkShard(in.Shard)}
 	manifest.Span, manifest.Attempt, manifest.Files = generation.Span(attempt.Step.Interval), attempt.ID, files
 	manifest.Date, manifest.Expected = in.Date, map[int64]table.Sums{}
-	var settings []rollup.Settings
 	for _, day := range in.Networks {
-		manifest.Networks, settings = append(manifest.Networks, day.Network), append(settings, day.Settings)
+		manifest.Networks, manifest.Settings = append(manifest.Networks, day.Network), manifest.Settings+settingsDigest(day.Settings)
 		manifest.Expected[day.Network] = day.Sums
 	}
-	manifest.Settings = fingerprint(settings)
 	return scheduler.Output{Manifest: encode(manifest), Digest: attempt.Part.Fingerprint, Files: table.Keys(files)}, err
 }

@@ -52,7 +52,7 @@ type Fact struct {
 type Index struct {
 	Key      string     `json:"key"`
 	Hour     adlog.Hour `json:"hour"`
-	Sections []Section  `json:"sections"`
+	Sections Sections   `json:"sections"`
 }
 
 // Section describes one network's facts.

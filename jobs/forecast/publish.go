@@ -69,7 +69,7 @@ func (j Job) show(ctx context.Context, attempt string, record Record, files []ta
 	}
 	span := generation.Span{Start: record.AsOf.Midnight(), End: (record.AsOf + Horizon).Midnight()}
 	next := generation.Manifest{Partitions: kept(live.Partitions, generation.Partition{Span: span, Attempt: attempt, Files: files})}
-	change := generation.Change{Shard: generation.Forecasts, From: from, To: prefix + ".manifest.json"}
+	change := generation.Change{Shard: generation.Forecasts, From: from, To: prefix + generation.ManifestExtension}
 	staying := table.Keys(next.Files())
 	change.Retired = slices.DeleteFunc(append(table.Keys(live.Files()), from), func(key string) bool { return key == "" || slices.Contains(staying, key) })
 	if err := generation.WriteManifest(ctx, j.Files, change.To, next); err != nil {

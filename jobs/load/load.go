@@ -21,7 +21,7 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 		return change, nil, err
 	}
 	prefix := fmt.Sprintf("warehouse/manifests/%s-%s", in.Shard, attempt)
-	change = generation.Change{Shard: in.Shard, From: in.From, To: prefix + ".json", Retired: table.Keys(live.Ledger)}
+	change = generation.Change{Shard: in.Shard, From: in.From, To: prefix + generation.ManifestExtension, Retired: table.Keys(live.Ledger)}
 	if in.From != "" {
 		change.Retired = append(change.Retired, in.From)
 	}

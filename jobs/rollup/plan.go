@@ -82,7 +82,8 @@ func Plan(start, end time.Time, hours []facts.Index, settings map[int64]Settings
 	dates := datesByZone{start: start, end: end, known: map[string]*table.Date{}}
 	days := map[int64]*NetworkDay{}
 	for _, index := range hours {
-		for _, section := range index.Sections {
+		for i := range index.Sections {
+			section := &index.Sections[i]
 			network, ok := settings[section.Network]
 			if !ok {
 				return nil, fmt.Errorf("the logs name network %d, which the catalog lacks: import it", section.Network)
@@ -136,8 +137,10 @@ func (d datesByZone) in(zone Zone) *table.Date {
 	date, ok := d.known[zone.String()]
 	if !ok {
 		first := table.DateOf(d.start.In(zone.Location))
-		if start, end := Day(first, zone.Location); start.Equal(d.start) && end.Equal(d.end) {
-			date = &first
+		if begins := table.DateOf(d.start.Add(-quarterHour).In(zone.Location)) != first; begins { // which spares most zones the search
+			if start, end := Day(first, zone.Location); start.Equal(d.start) && end.Equal(d.end) {
+				date = &first
+			}
 		}
 		d.known[zone.String()] = date
 	}

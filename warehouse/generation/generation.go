@@ -66,7 +66,6 @@ type Generation struct {
 
 // Manifest is the content of a shard.
 type Manifest struct {
-	Version    int         `json:"version"`
 	Written    time.Time   `json:"written"`
 	Partitions []Partition `json:"partitions"`
 	// Ledger is the partitions' fates as a table, in the shard of hours.
@@ -89,7 +88,7 @@ type Partition struct {
 	// Date and Networks are those of a rollup, and Settings identifies theirs at the time.
 	Date     table.Date `json:"date,omitzero"`
 	Networks []int64    `json:"networks,omitempty"`
-	Settings string     `json:"settings,omitempty"`
+	Settings uint64     `json:"settings,omitzero,string"`
 	// Fates are those of a reduce.
 	Fates table.Fates `json:"fates,omitzero"`
 	// Tally is the key of a reduce's counts toward goals, and Through the last arrival that it read.
@@ -135,20 +134,6 @@ func FilesOf(partitions []Partition, name table.Name) (files []table.File) {
 // Holds reports whether a shard has rows of a network. At most one of a generation's does.
 func (m Manifest) Holds(network int64) bool {
 	return slices.ContainsFunc(m.Partitions, func(p Partition) bool { return slices.Contains(p.Networks, network) })
-}
-
-// ReadManifest reads a manifest. The empty key is that of an empty shard.
-func ReadManifest(ctx context.Context, files store.Store, key string) (m Manifest, err error) {
-	if key != "" {
-		err = read(ctx, files, key, &m, &m.Version)
-	}
-	return m, err
-}
-
-// WriteManifest stores a shard's next manifest, which no generation names yet.
-func WriteManifest(ctx context.Context, files store.Store, key string, m Manifest) error {
-	m.Version, m.Written = version, time.Now().UTC()
-	return write(ctx, files, key, m)
 }
 
 // Live returns the generation that readers see.

@@ -1,0 +1,89 @@
+package generation
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"example.com/sprocket/formats/frame"
+	"example.com/sprocket/internal/store"
+)
+
+// ManifestExtension ends the key of a manifest.
+const ManifestExtension = ".manifest"
+
+// A manifest is gob, cut into frames. With a year of days in many zones it names
+// 100,000 files, which as JSON took longer to read than an hour's logs to load.
+var manifestFormat = frame.Format{Magic: [4]byte{0xfe, 'M', 'A', 'N'}, Version: version}
+
+// decoded holds, by the hash of their bytes, functions that return manifests which
+// were lately read. One load or query asks for each several times.
+var decoded sync.Map
+
+const keepDecoded = 10 * time.Second
+
+// ReadManifest reads a manifest. The empty key is that of an empty shard. The
+// slices within its partitions are shared, and must not be changed.
+func ReadManifest(ctx context.Context, files store.Store, key string) (Manifest, error) {
+	if key == "" {
+		return Manifest{}, nil
+	}
+	data, err := store.Get(ctx, files, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, lost(key, err)
+	} else if err != nil {
+		return Manifest{}, err
+	}
+	hash := xxh3.Hash128(data)
+	get, known := decoded.LoadOrStore(hash, sync.OnceValues(func() (Manifest, error) { return decodeManifest(data) }))
+	if !known {
+		time.AfterFunc(keepDecoded, func() { decoded.Delete(hash) })
+	}
+	m, err := get.(func() (Manifest, error))()
+	if errors.Is(err, frame.ErrNewer) {
+		return Manifest{}, fmt.Errorf("%s: %w", key, err)
+	} else if err != nil {
+		return Manifest{}, lost(key, err)
+	}
+	m.Partitions = slices.Clone(m.Partitions)
+	return m, nil
+}
+
+func decodeManifest(data []byte) (m Manifest, _ error) {
+	var frames frame.Reader
+	frames.Reset(manifestFormat, bytes.NewReader(data), 0, int64(len(data)))
+	var encoded bytes.Buffer
+	for {
+		payload, err := frames.Next()
+		if errors.Is(err, io.EOF) {
+			err := gob.NewDecoder(&encoded).Decode(&m)
+			return m, err
+		} else if err != nil {
+			return m, err
+		}
+		encoded.Write(payload)
+	}
+}
+
+// WriteManifest stores a shard's next manifest, which no generation names yet.
+func WriteManifest(ctx context.Context, files store.Store, key string, m Manifest) error {
+	m.Written = time.Now().UTC()
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(m); err != nil {
+		return err
+	}
+	var frames []byte
+	for payload := range slices.Chunk(encoded.Bytes(), frame.MaxPayload) {
+		frames = manifestFormat.Append(frames, payload)
+	}
+	return store.Put(ctx, files, key, frames)
+}
