@@ -78,7 +78,7 @@ func (d *Database) removeScratch() error {
 
 // Scan returns SQL for the rows, as they are stored, of some of a table's files.
 func (d *Database) Scan(name table.Name, files []table.File) string {
-	return scan(d.folder, name, files, false)
+	return scan(d.folder, name, files)
 }
 
 // QueryRow runs a query of one row.

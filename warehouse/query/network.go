@@ -29,11 +29,16 @@ const videoColumns = "video_id video video_key series genre"
 
 // WriteNetwork writes a DuckDB file with one network's rows of some dates, in
 // tables that stand alone. It hides what the network omits now, though its
-// history may be yet to be restated.
+// history may be yet to be restated. Afterwards the session names only those rows' videos.
 func (s *Session) WriteNetwork(ctx context.Context, out io.Writer, network int64, omit ad.Dimensions, from, to table.Date) error {
 	var script strings.Builder
+	own := fmt.Sprintf("network_id = %d AND date BETWEEN '%s' AND '%s'", network, from, to)
+	// Each table would otherwise group the names of all videos, of every network.
+	fmt.Fprintf(&script, `CREATE TABLE files.watched AS FROM files.video_names WHERE id IN (
+			SELECT video_id FROM delivery WHERE %s UNION SELECT video_id FROM inventory WHERE %[1]s UNION SELECT video_id FROM long_tail WHERE %[1]s);
+		CREATE OR REPLACE VIEW files.video_names AS FROM files.watched;`, own)
 	for _, t := range omittable {
-		columns, rows := []string{"network_id AS network_id"}, fmt.Sprintf("network_id = %d AND date BETWEEN '%s' AND '%s'", network, from, to)
+		columns, rows := []string{"network_id AS network_id"}, own
 		for dimension, names := range t.columns {
 			for name := range strings.FieldsSeq(names) {
 				if omit.Has(dimension) {

@@ -38,30 +38,38 @@ func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Gen
 	// The date in a file's path lets DuckDB skip it unopened. But DuckDB takes
 	// every name=value in a path for a column, those of the home's own too.
 	byPath := !strings.Contains(string(n.Local), "=")
+	// DuckDB works a view's table functions out when it is made, and looks at every
+	// file then. So those take macros, which get their real values only afterwards.
+	var before, after strings.Builder
+	define := func(macro, early, late string) {
+		fmt.Fprintf(&before, "CREATE MACRO %s() AS %s;\n", macro, early)
+		fmt.Fprintf(&after, "CREATE OR REPLACE MACRO %s() AS %s;\n", macro, late)
+	}
+	sources := map[table.Name]string{}
 	views, err := template.New("views").Funcs(template.FuncMap{
 		"files": func(name table.Name) string {
-			if lacks[name] != nil {
-				return fmt.Sprintf("(SELECT t.* FROM %s t, range(lacks_%s()))", noRows(name), name)
+			switch own := files[name]; {
+			case sources[name] != "":
+			case lacks[name] != nil:
+				define("lacks_"+string(name), "0", fmt.Sprintf("error(%s)::BIGINT", Literal(lacks[name].Error())))
+				sources[name] = fmt.Sprintf("(SELECT t.* FROM %s t, range(lacks_%s()))", noRows(name), name)
+			case len(own) == 0:
+				sources[name] = noRows(name)
+			default:
+				define("files."+string(name), pathsOf(n.Local, own[:1]), pathsOf(n.Local, own))
+				sources[name] = readParquet(fmt.Sprintf("files.%s()", name), byPath)
 			}
-			return scan(n.Local, name, files[name], byPath)
+			return sources[name]
 		},
 	}).Parse(viewsTemplate)
 	if err != nil {
 		return err
 	}
-	// A table function's argument is worked out before a query yields any row, and
-	// also when a view is made. So the macros turn into errors only after that.
 	var script strings.Builder
-	for name := range lacks {
-		fmt.Fprintf(&script, "CREATE MACRO lacks_%s() AS 0;\n", name)
-	}
 	if err := views.Execute(&script, nil); err != nil {
 		return err
 	}
-	for name, shards := range lacks {
-		fmt.Fprintf(&script, "CREATE OR REPLACE MACRO lacks_%s() AS error(%s)::BIGINT;\n", name, Literal(shards.Error()))
-	}
-	_, err = db.ExecContext(ctx, script.String())
+	_, err = db.ExecContext(ctx, "BEGIN; CREATE SCHEMA files;\n"+before.String()+script.String()+after.String()+"COMMIT")
 	return err
 }
 
@@ -89,15 +97,22 @@ func tablesOf(ctx context.Context, n *node.Node, g generation.Generation, networ
 }
 
 // scan returns SQL for the rows of a table's files.
-func scan(folder store.Folder, name table.Name, files []table.File, byPath bool) string {
+func scan(folder store.Folder, name table.Name, files []table.File) string {
 	if len(files) == 0 {
 		return noRows(name)
 	}
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = Literal(globEscaper.Replace(folder.Path(file.Key)))
-	}
-	return fmt.Sprintf("read_parquet([%s], hive_partitioning = %t)", strings.Join(paths, ", "), byPath)
+	return readParquet(pathsOf(folder, files), false)
+}
+
+func readParquet(paths string, byPath bool) string {
+	return fmt.Sprintf("read_parquet(%s, hive_partitioning = %t)", paths, byPath)
+}
+
+// pathsOf returns SQL for a list of files. Their keys, which have no spaces or
+// wildcards, go as one text: that is far quicker to parse and to store.
+func pathsOf(folder store.Folder, files []table.File) string {
+	return fmt.Sprintf("list_transform(string_split(%s, ' '), lambda file_key: %s || file_key)",
+		Literal(strings.Join(table.Keys(files), " ")), Literal(globEscaper.Replace(folder.Path(""))+"/"))
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")

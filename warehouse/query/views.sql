@@ -8,10 +8,11 @@ CREATE VIEW names.networks AS
 SELECT id, any_value(name) AS name FROM {{files "networks"}} GROUP BY id;
 CREATE VIEW names.sites AS
 SELECT id, any_value(name) AS name, any_value(key) AS key FROM {{files "sites"}} GROUP BY id;
+CREATE VIEW files.video_names AS FROM {{files "videos"}};
 CREATE VIEW names.videos AS
 SELECT id, any_value(name) AS name, any_value(key) AS key,
   nullif(any_value(series), '') AS series, nullif(any_value(genre), '') AS genre
-FROM {{files "videos"}} GROUP BY id;
+FROM files.video_names GROUP BY id;
 CREATE VIEW names.line_items AS
 SELECT id, any_value(name) AS name, any_value(advertiser) AS advertiser, nullif(any_value(campaign), '') AS campaign
 FROM {{files "line_items"}} GROUP BY id;
