@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -16,7 +15,6 @@ import (
 	"example.com/sprocket/console/account"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/internal/sqldb"
-	"example.com/sprocket/warehouse/catalog"
 )
 
 // access opens the users of the home, which must be open itself. On MySQL they are kept with the catalog.
@@ -118,8 +116,8 @@ func (a *app) userFlags(cmd *cobra.Command) func(name string) (access.User, erro
 		if err != nil || user.Network == 0 {
 			return user, err
 		}
-		networks, err := c.Networks(cmd.Context())
-		if err == nil && !slices.ContainsFunc(networks, func(n catalog.Network) bool { return n.ID == user.Network }) {
+		_, found, err := c.Network(cmd.Context(), user.Network)
+		if err == nil && !found {
 			err = fmt.Errorf("there is no network %d", user.Network)
 		}
 		return user, err

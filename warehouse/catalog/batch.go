@@ -67,10 +67,14 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 		deletes []int64
 		inserts []*row
 		freed   []any
+		moved   []*row
 	)
 	for _, c := range changes {
 		if c.from != nil {
 			deletes = append(deletes, c.from.id())
+			if at := b.table.belonging(); c.to == nil || c.from.archived || c.from.values[at] != c.to.values[at] {
+				moved = append(moved, c.from)
+			}
 		}
 		if c.to != nil {
 			inserts = append(inserts, c.to)
@@ -85,6 +89,9 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 		}
 	}
 	if err := b.w.freeKeys(ctx, b.table, freed); err != nil {
+		return err
+	}
+	if err := b.w.unlist(ctx, b.table, moved); err != nil {
 		return err
 	}
 	if err := b.markFormerParents(ctx, changes); err != nil {

@@ -74,6 +74,9 @@ func (c *Catalog) ExportTable(ctx context.Context, table Table, out io.Writer) e
 	if c.actor.Network != 0 {
 		where += fmt.Sprintf(" AND %s = %d", t.ownerSQL(), c.actor.Network)
 	}
+	if c.actor.Network != 0 && table == Videos {
+		where = fmt.Sprintf("id IN (SELECT id FROM %s WHERE network_id = %d AND archived = 0)", networkVideos, c.actor.Network)
+	}
 	w := sheet.NewWriter(out)
 	if err := w.Write(append(t.columnNames(), revisionColumn)...); err != nil {
 		return err

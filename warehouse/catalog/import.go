@@ -85,16 +85,6 @@ func (w *writer) newImports() map[Table]*tableImport {
 }
 
 func (im *tableImport) begin(ctx context.Context) error {
-	if im.table.name == Videos && !im.w.mysql {
-		// The index by network grows at one place for each, and all those pages must stay in SQLite's cache.
-		var pages int64
-		if err := im.w.QueryRowContext(ctx, "SELECT 500 + 2 * count(*) FROM networks").Scan(&pages); err != nil {
-			return err
-		}
-		if _, err := im.w.exec(ctx, fmt.Sprint("PRAGMA cache_size = ", pages)); err != nil {
-			return err
-		}
-	}
 	return im.w.QueryRowContext(ctx, "SELECT coalesce(max(id), 0) FROM "+string(im.table.name)).Scan(&im.lastStored)
 }
 

@@ -119,12 +119,8 @@ func (im *tableImport) enterKeysOf(ctx context.Context, where string) error {
 	if im.newKeys == 0 {
 		return nil
 	}
-	verb := "INSERT OR IGNORE"
-	if im.w.mysql {
-		verb = "INSERT IGNORE"
-	}
 	entered, err := im.w.exec(ctx, fmt.Sprintf("%s INTO %s (`key`, id) SELECT `key`, id FROM %s WHERE %s",
-		verb, im.table.keyTable(), im.table.name, where), im.w.revision)
+		im.w.insertIfNew(), im.table.keyTable(), im.table.name, where), im.w.revision)
 	im.keysClash = im.keysClash || entered < im.newKeys
 	im.newKeys = 0
 	return err

@@ -96,7 +96,7 @@ func (c *Catalog) List(ctx context.Context, l Listing) (page Page, err error) {
 	if strings.TrimSpace(l.Search) != "" {
 		return c.search(ctx, l, where, before)
 	}
-	page.Records, err = c.actor.records(ctx, c.db, t, fmt.Sprintf("%s AND %s AND id <= %d ORDER BY id DESC LIMIT %d", where, t.listedFor(c.actor.Network), before, l.Limit+1))
+	page.Records, err = c.actor.records(ctx, c.db, t, t.highest(c.actor.Network, fmt.Sprint(where, " AND id <= ", before), l.Limit+1))
 	if len(page.Records) > l.Limit {
 		page.Records, page.Next = page.Records[:l.Limit], page.Records[l.Limit-1].ID
 	}
@@ -118,7 +118,7 @@ func (c *Catalog) search(ctx context.Context, l Listing, where string, from int6
 			return page, err
 		}
 	}
-	found, next, err := t.scanFor(ctx, c.db, strings.Fields(strings.ToLower(l.Search)), where+" AND "+t.listedFor(c.actor.Network), from, l.Limit)
+	found, next, err := t.scanFor(ctx, c.db, strings.Fields(strings.ToLower(l.Search)), c.actor.Network, where, from, l.Limit)
 	if found = slices.DeleteFunc(found, func(id int64) bool { return slices.Contains(named, id) }); err != nil || len(found) == 0 {
 		return Page{page.Records, next}, err
 	}
@@ -129,7 +129,7 @@ func (c *Catalog) search(ctx context.Context, l Listing, where string, from int6
 // scanFor returns the ids, from one downwards, of rows that hold all the words,
 // and the last id that it read unless none is left. It compares here because
 // SQLite knows the letter case of ASCII alone.
-func (t *table) scanFor(ctx context.Context, q querier, words []string, where string, from int64, limit int) (found []int64, last int64, _ error) {
+func (t *table) scanFor(ctx context.Context, q querier, words []string, network int64, where string, from int64, limit int) (found []int64, last int64, _ error) {
 	columns := slices.DeleteFunc(slices.Clone(searchedColumns), func(name string) bool { return t.index(name) < 0 })
 	if len(columns) == 0 {
 		return nil, 0, nil
@@ -138,7 +138,7 @@ func (t *table) scanFor(ctx context.Context, q querier, words []string, where st
 		id   int64
 		text string
 	)
-	query := fmt.Sprintf("SELECT id, concat_ws(' ', %s) FROM %s WHERE %s AND id <= ? ORDER BY id DESC LIMIT %d", quoted(columns...), t.name, where, searchStep)
+	query := fmt.Sprintf("SELECT id, concat_ws(' ', %s) FROM %s WHERE %s", quoted(columns...), t.name, t.highest(network, where+" AND id <= ?", searchStep))
 	for searched := 0; searched < maxSearched && len(found) <= limit; from = id - 1 {
 		began := searched
 		err := eachRow(ctx, q, query, []any{from}, []any{&id, &text}, func() error {

@@ -25,14 +25,27 @@ func (c *Catalog) Networks(ctx context.Context) ([]Network, error) {
 	return readNetworks(ctx, c.db)
 }
 
+// Network returns one network, though it may be archived.
+func (c *Catalog) Network(ctx context.Context, id int64) (_ Network, found bool, _ error) {
+	networks, err := readNetworksWhere(ctx, c.db, fmt.Sprint("id = ", id))
+	if err != nil || len(networks) == 0 {
+		return Network{}, false, err
+	}
+	return networks[0], true, nil
+}
+
 func readNetworks(ctx context.Context, q querier) ([]Network, error) {
+	return readNetworksWhere(ctx, q, "TRUE")
+}
+
+func readNetworksWhere(ctx context.Context, q querier, where string) ([]Network, error) {
 	var (
 		networks   []Network
 		n          Network
 		zone, omit string
 		zones      = map[string]*time.Location{}
 	)
-	err := eachRow(ctx, q, `SELECT id, name, timezone, long_tail_threshold, omit FROM networks ORDER BY id`, nil,
+	err := eachRow(ctx, q, `SELECT id, name, timezone, long_tail_threshold, omit FROM networks WHERE `+where+` ORDER BY id`, nil,
 		[]any{&n.ID, &n.Name, &zone, &n.Threshold, &omit}, func() (err error) {
 			if zones[zone] == nil {
 				if zones[zone], err = time.LoadLocation(zone); err != nil {

@@ -23,7 +23,7 @@ func (c *Catalog) Remove(ctx context.Context, name Table, ids ...int64) (Summary
 		if err := w.checkRemoval(ctx, tables[at], ids); err != nil {
 			return nil, fmt.Errorf("nothing was removed: %w", err)
 		}
-		if err := w.freeKeysOf(ctx, tables[at], ids); err != nil {
+		if err := w.release(ctx, tables[at], ids); err != nil {
 			return nil, err
 		}
 		tallies, err := w.archive(ctx, name, among("id", ids))
@@ -57,7 +57,7 @@ func (w *writer) checkRemoval(ctx context.Context, t *table, ids []int64) error 
 		}
 		var id, count, example int64
 		query := fmt.Sprintf("SELECT %[1]s, count(*), min(id) FROM %[2]s WHERE archived = 0 AND %[3]s GROUP BY %[1]s ORDER BY %[1]s",
-			c.name, dependent, among(c.name, ids))
+			c.name, dependent.table().byNetwork(), among(c.name, ids))
 		if err := eachRow(ctx, w, query, nil, []any{&id, &count, &example}, func() error {
 			faults = append(faults, fmt.Errorf("%s %d is the %s of %s of the %s, such as %d: remove or move them first",
 				t.name.Noun(), id, c.name, humanize.Comma(count), dependent, example))
@@ -72,18 +72,20 @@ func (w *writer) checkRemoval(ctx context.Context, t *table, ids []int64) error 
 	return nil
 }
 
-func (w *writer) freeKeysOf(ctx context.Context, t *table, ids []int64) error {
+// release frees the keys of rows that are about to be archived, and unlists them.
+func (w *writer) release(ctx context.Context, t *table, ids []int64) error {
 	var keys []any
+	var live []*row
 	err := t.eachStored(ctx, w, among("id", ids), nil, func(r *row) error {
 		if key := r.liveKey(); key != "" {
-			keys = append(keys, key)
+			keys, live = append(keys, key), append(live, r)
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return w.freeKeys(ctx, t, keys)
+	return errors.Join(w.freeKeys(ctx, t, keys), w.unlist(ctx, t, live))
 }
 
 // archive archives the live rows that meet a condition, and then their parts.

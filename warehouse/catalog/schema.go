@@ -50,7 +50,9 @@ CREATE TABLE IF NOT EXISTS videos (
 	id {id}, revision BIGINT NOT NULL, archived BIGINT NOT NULL,
 	network_id BIGINT NOT NULL, "key" {key} NOT NULL, title {text} NOT NULL, series {text} NOT NULL, genre {text} NOT NULL,
 	duration BIGINT, cue_points {text} NOT NULL,
-	UNIQUE (revision, id), UNIQUE (network_id, archived, id)) {table};
+	UNIQUE (revision, id)) {table};
+CREATE TABLE IF NOT EXISTS network_videos (
+	network_id BIGINT NOT NULL, archived BOOLEAN NOT NULL, id BIGINT NOT NULL, PRIMARY KEY (network_id, archived, id)) {clustered};
 
 CREATE TABLE IF NOT EXISTS site_keys ("key" {key} NOT NULL PRIMARY KEY, id BIGINT NOT NULL) {clustered};
 CREATE TABLE IF NOT EXISTS video_keys ("key" {key} NOT NULL PRIMARY KEY, id BIGINT NOT NULL) {clustered};

@@ -70,7 +70,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return nil
 		}
 		summary.Revision++
-		if err := w.auditUnlisted(ctx); err != nil {
+		if err := errors.Join(w.listVideos(ctx), w.auditUnlisted(ctx)); err != nil {
 			return err
 		}
 		return w.advance(ctx, summary.Tables)

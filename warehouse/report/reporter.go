@@ -112,15 +112,11 @@ func (r *Reporter) run(ctx context.Context, request Request) (*Report, error) {
 
 // Network returns a network, or a [RefusalError] if there is none.
 func (r *Reporter) Network(ctx context.Context, id int64) (catalog.Network, error) {
-	networks, err := r.catalog.Networks(ctx)
-	if err != nil {
-		return catalog.Network{}, err
+	network, found, err := r.catalog.Network(ctx, id)
+	if err == nil && !found {
+		err = refusef("there is no network %d", id)
 	}
-	i := slices.IndexFunc(networks, func(n catalog.Network) bool { return n.ID == id })
-	if i < 0 {
-		return catalog.Network{}, refusef("there is no network %d", id)
-	}
-	return networks[i], nil
+	return network, err
 }
 
 // view is one network in one generation.
