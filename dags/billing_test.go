@@ -281,6 +281,25 @@ func TestACorrectionRedoesOnlyItsHours(t *testing.T) {
 	assert.Equal(t, logs, h.stored("logs"))
 }
 
+func TestADraftIsWeighedAgainOnlyIfItsLogsHaveChanged(t *testing.T) {
+	h := loadedExample(t)
+	h.with(func(p *dags.Pipeline) {
+		draft := func() correction.Effect {
+			record, err := p.DraftCorrection(t.Context(), dearerMay, yearsLater)
+			require.NoError(t, err)
+			return record.Effect
+		}
+		first, hour := draft(), h.folder().Path("logs/2026-06-01/00")
+		require.NoError(t, os.Rename(hour, hour+"-away"))
+		assert.Equal(t, first, draft(), "without reading a log")
+		require.NoError(t, os.Rename(hour+"-away", hour))
+
+		h.withdraw(1)
+		assert.NotZero(t, first.Ads)
+		assert.Zero(t, draft().Ads)
+	})
+}
+
 func TestTheSchedulerAppliesACorrectionByItself(t *testing.T) {
 	h := newBilled(t)
 	h.serve()

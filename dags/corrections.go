@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/correction"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/correct"
 	"example.com/sprocket/jobs/mapreduce"
@@ -33,12 +34,39 @@ func (p *Pipeline) DraftCorrection(ctx context.Context, request correct.Request,
 	if err != nil {
 		return draft, err
 	}
-	hours, err := e.hoursTouchedBy(ctx, draft)
-	if err != nil {
+	if draft.Effect, err = e.weigh(ctx, records, draft); err != nil {
 		return draft, err
 	}
+	if draft.Effect.Gross().After >= table.MoneyLimit { // which could leave days that no rollup can write
+		return draft, correct.RefusalError(fmt.Sprintf("the ads would be worth %s or more, which is past the limit", table.MoneyLimit))
+	}
+	return draft, nil
+}
 
+// weighing is the effect of a draft, and the fingerprint of all that decided it.
+type weighing struct {
+	of     string
+	effect correction.Effect
+}
+
+// weigh reads the logs that a draft touches, unless it has just done so for the
+// same draft and logs, as when a correction follows its dry run.
+func (e *env) weigh(ctx context.Context, records corrections.Records, draft corrections.Record) (total correction.Effect, _ error) {
+	hours, err := e.hoursTouchedBy(ctx, draft)
+	if err != nil {
+		return total, err
+	}
+	first, last := draft.Change.Hours()
+	logged, err := e.arrivals.Logged(ctx, first, last)
+	if err != nil {
+		return total, err
+	}
 	before, after := records.InForce(), append(records, draft).InForce()
+	inputs := fingerprint(before, after, logged)
+	if known := e.weighed.Load(); known != nil && known.of == inputs {
+		return known.effect, nil
+	}
+
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(e.config.Workers)
@@ -52,17 +80,15 @@ func (p *Pipeline) DraftCorrection(ctx context.Context, request correct.Request,
 				logs, before.Touching(logs.Hour), after.Touching(logs.Hour))
 			mu.Lock()
 			defer mu.Unlock()
-			draft.Effect.Add(effect)
+			total.Add(effect)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return draft, err
+		return total, err
 	}
-	if draft.Effect.Gross().After >= table.MoneyLimit { // which could leave days that no rollup can write
-		return draft, correct.RefusalError(fmt.Sprintf("the ads would be worth %s or more, which is past the limit", table.MoneyLimit))
-	}
-	return draft, nil
+	e.weighed.Store(&weighing{inputs, total})
+	return total, nil
 }
 
 // ApplyCorrection shows a correction that is in the book in every table. Progress may be nil.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"example.com/sprocket/formats/journal"
@@ -56,6 +57,7 @@ type env struct {
 	arrivals *arrivals.Index
 	networks *networkCache
 	indexes  indexCache
+	weighed  atomic.Pointer[weighing] // the last draft of a correction
 
 	corrections corrections.Book
 	placements  placement.Book
