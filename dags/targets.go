@@ -2,6 +2,7 @@ package dags
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
@@ -52,6 +53,31 @@ func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]sc
 		targets = append(targets, scheduler.Step{DAG: Warehouse, Task: rollupTask, Interval: day})
 	}
 	return targets, nil
+}
+
+// RecordBackfill gives a run to each hour with data that a successful backfill of some
+// dates has finished: one that has ended, and is within those dates in every zone.
+func (p *Pipeline) RecordBackfill(ctx context.Context, from, to table.Date, started time.Time) error {
+	networks, err := p.env.currentNetworks(ctx)
+	if err != nil {
+		return err
+	}
+	starts, ends := []time.Time{from.Midnight()}, []time.Time{(to + 1).Midnight(), started}
+	for _, zone := range networks.zones {
+		start, _ := rollup.Day(from, zone)
+		_, end := rollup.Day(to, zone)
+		starts, ends = append(starts, start), append(ends, end)
+	}
+	first, last := slices.MaxFunc(starts, time.Time.Compare), slices.MinFunc(ends, time.Time.Compare)
+	hours, err := p.env.arrivals.Hours(ctx, adlog.HourOf(first.Add(time.Hour-time.Second)), adlog.HourOf(last)-1)
+	if err != nil {
+		return err
+	}
+	intervals := make([]scheduler.Interval, len(hours))
+	for i, hour := range hours {
+		intervals[i] = intervalOf(hour)
+	}
+	return p.RecordRuns(ctx, Warehouse, intervals, started)
 }
 
 // hoursWithData returns the hours in a time that have logs, or had when they were loaded.

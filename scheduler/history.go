@@ -185,10 +185,24 @@ func (e *Engine) Steps(ctx context.Context, run RunStatus) (steps []StepStatus, 
 		}
 		steps, done[t] = append(steps, status), record.Status == state.Success || record.Status == state.Stale || t.shared
 	}
+	markUnneeded(l, steps)
 	return steps, nil
 }
 
-const pending = "pending"
+// markUnneeded finds the shared steps that have no record because they had nothing
+// to do, which shows in a dependant that has succeeded for the same interval.
+func markUnneeded(l *library, steps []StepStatus) {
+	taskOf := func(s StepStatus) *task { return l.byID[dag.ID{DAG: s.Step.DAG, Task: s.Step.Task}] }
+	for i, s := range steps {
+		if s.Status == pending && taskOf(s).shared && slices.ContainsFunc(steps[i+1:], func(later StepStatus) bool {
+			return later.Status == string(state.Success) && later.Step.Interval == s.Step.Interval && slices.Contains(taskOf(later).needs, taskOf(s))
+		}) {
+			steps[i].Status, steps[i].Note = string(state.Success), nothingToDo
+		}
+	}
+}
+
+const pending, nothingToDo = "pending", "nothing to do"
 
 func describeStep(t *task, step Step, record state.Record, run RunStatus) (StepStatus, error) {
 	s := StepStatus{Step: step, Status: cmp.Or(string(record.Status), pending)}
@@ -199,7 +213,7 @@ func describeStep(t *task, step Step, record state.Record, run RunStatus) (StepS
 	case record.Status == state.Stale:
 		s.Note = "its input has changed since it ran"
 	case record.Status == "" && t.shared && run.Status == string(agenda.Success):
-		s.Status, s.Note = run.Status, "nothing to do"
+		s.Status, s.Note = run.Status, nothingToDo
 	case record.Status == "" && t.Kind == dag.WaitFor:
 		s.Note = "waits for " + pathOf(t.DAG, t.Body, step.Interval)
 	case len(failures) > 0:

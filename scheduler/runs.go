@@ -98,6 +98,21 @@ func (e *Engine) begin(ctx context.Context, s *runScope, now time.Time) (asks ma
 	return asks, err
 }
 
+// RecordRuns notes that a request has just done all the work of some runs of a DAG.
+// Those that have a record already, or are queued, stay as they are.
+func (e *Engine) RecordRuns(ctx context.Context, name string, intervals []Interval, started time.Time) error {
+	done := agenda.Outcome{Status: agenda.Success, Reason: Backfill, Started: started, Ended: e.now()}
+	return e.state.UpdateHastily(ctx, func(tx *state.Tx) {
+		for _, interval := range intervals {
+			tx.EditRun(runKey(name, interval), func(r *agenda.Run) {
+				if r.Status == "" && r.Asked == "" {
+					r.Finish(done, r.Asks)
+				}
+			})
+		}
+	})
+}
+
 // targetsOf leaves out of a past run the tasks that were added since.
 func (e *Engine) targetsOf(ctx context.Context, l *library, s *runScope) ([]Step, error) {
 	targets, err := s.dag.targets(ctx, slices.Collect(maps.Keys(s.runs)))

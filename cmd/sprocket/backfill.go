@@ -81,7 +81,11 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 		return a.backfillDAG(ctx, out, pipeline, options)
 	}
 	request := scheduler.Request{Force: options.force}
-	if request.Targets, err = options.targets(ctx, pipeline); err != nil {
+	from, to, err := options.dates(ctx, pipeline)
+	if err != nil {
+		return err
+	}
+	if request.Targets, err = pipeline.ReportTargets(ctx, from, to); err != nil {
 		return err
 	}
 	if options.dryRun {
@@ -94,22 +98,21 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 	if err = summarize(out, report, time.Since(progress.started), err); ctx.Err() != nil {
 		return err
 	}
+	if err == nil && report.Ran > 0 {
+		err = pipeline.RecordBackfill(ctx, from, to, progress.started)
+	}
 	// After a failure too, so that a disk full of garbage frees itself.
 	return errors.Join(err, pipeline.CollectGarbage(ctx, time.Now()))
 }
 
-func (o backfillOptions) targets(ctx context.Context, pipeline *dags.Pipeline) ([]scheduler.Step, error) {
-	from, to := table.DateOf(o.from.Time), table.DateOf(o.to.Time)
-	if o.to.IsZero() {
-		var err error
-		if to, err = pipeline.Today(ctx, time.Now()); err != nil {
-			return nil, err
-		}
-		if to < from {
-			return nil, misusef("--from %s is after today", from)
-		}
+func (o backfillOptions) dates(ctx context.Context, pipeline *dags.Pipeline) (from, to table.Date, err error) {
+	if from, to = table.DateOf(o.from.Time), table.DateOf(o.to.Time); !o.to.IsZero() {
+		return from, to, nil
 	}
-	return pipeline.ReportTargets(ctx, from, to)
+	if to, err = pipeline.Today(ctx, time.Now()); err == nil && to < from {
+		err = misusef("--from %s is after today", from)
+	}
+	return from, to, err
 }
 
 func printDryRun(ctx context.Context, out io.Writer, format printer.Format, pipeline *dags.Pipeline, request scheduler.Request) error {
