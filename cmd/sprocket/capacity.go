@@ -32,6 +32,9 @@ Capacity is measured from the CPU time that the running servers' real requests t
 		}
 		var rows [][]printer.Cell
 		for _, g := range gauges {
+			if g.Name == "dag capacity" && g.State == capacity.Unknown {
+				cmd.PrintErrln("The peaks of the stored logs have yet to be read: 'sprocket run capacity' does that now.")
+			}
 			used, known := g.Used()
 			rows = append(rows, []printer.Cell{
 				textCell(g.Name), decimalCell(g.Peak, 3, g.Peak > 0 || known), decimalCell(g.Limit, 0, g.Limit > 0), textCell(g.Unit), decimalCell(used, 1, known),

@@ -45,7 +45,7 @@ func TestTheTierIsGaugedWithAndWithoutItsLargestSite(t *testing.T) {
 		servers           []capacity.Server
 		peak, whole, left float64
 		basis             string
-		states            [2]capacity.State
+		want              [2]capacity.State
 	}{
 		"one server": {
 			[]capacity.Server{server("", "a@x", 2, 900)}, 900, 2000, 0, "there is only one", [2]capacity.State{capacity.OK, capacity.NoSpare},
@@ -71,7 +71,7 @@ func TestTheTierIsGaugedWithAndWithoutItsLargestSite(t *testing.T) {
 			whole, spare := assess(empty(), c.servers...)
 			assert.Equal(t, []float64{c.peak, c.peak, c.whole, c.left}, []float64{whole.Peak, spare.Peak, whole.Limit, spare.Limit})
 			assert.Equal(t, c.basis, spare.Basis)
-			assert.Equal(t, c.states, [2]capacity.State{whole.State, spare.State})
+			assert.Equal(t, c.want, [2]capacity.State{whole.State, spare.State})
 		})
 	}
 }

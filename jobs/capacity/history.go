@@ -84,19 +84,13 @@ func (h *History) Write(ctx context.Context, files store.Store, now time.Time) e
 	if err != nil {
 		return err
 	}
-	if err := store.Put(ctx, files, histories.Key(h.number+1), text); errors.Is(err, fs.ErrExist) {
+	if err := histories.Add(ctx, files, h.number+1, text); errors.Is(err, fs.ErrExist) {
 		return nil // another process has just noted the same things
 	} else if err != nil {
 		return err
 	}
 	h.number++
-	listed, err := histories.List(ctx, files)
-	for number := range listed {
-		if number < h.number-1 { // the one before stays for a backup that has listed it
-			err = errors.Join(err, files.Delete(ctx, histories.Key(number)))
-		}
-	}
-	return err
+	return histories.Trim(ctx, files, h.number-1) // the one before stays for a backup that has listed it
 }
 
 func dateOf(t time.Time) table.Date { return table.DateOf(t.UTC()) }
