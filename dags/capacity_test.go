@@ -2,17 +2,23 @@ package dags_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/valyala/fasthttp"
 
+	"example.com/sprocket/adserve"
 	"example.com/sprocket/dags"
 	"example.com/sprocket/fixtures/world"
 	"example.com/sprocket/formats/table"
@@ -70,6 +76,37 @@ func TestThePeakOfTheLogsIsTheirBusiestMinute(t *testing.T) {
 	}
 	assert.InDelta(t, 3, peakAfter("first.csv", 0, 59, 60, 61, 119, 120), 1e-9)
 	assert.InDelta(t, 4, peakAfter("late.csv", 1, 2), 1e-9)
+}
+
+func TestARealServerIsMeasuredByItsOwnRequests(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, exampleCatalog)
+	require.Empty(t, h.runLatest("push").Failures)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stop()
+	serving.Go(func() {
+		assert.NoError(t, adserve.Server{Config: h.config, Store: h.files, Log: slog.New(slog.DiscardHandler)}.Serve(ctx, listener))
+	})
+	h.with(func(p *dags.Pipeline) {
+		sent := 0
+		require.EventuallyWithT(t, func(c *assert.CollectT) {
+			for range 20 {
+				sent++
+				_, _, err := fasthttp.Get(nil, "http://"+listener.Addr().String()+"/vast?site=site-1")
+				require.NoError(c, err)
+			}
+			gauges, err := p.Capacity(ctx, time.Now())
+			require.NoError(c, err)
+			require.Positive(c, gauges[0].Limit)
+			assert.GreaterOrEqual(t, 60*gauges[0].Peak, 99.9)
+			assert.LessOrEqual(t, 60*gauges[0].Peak, float64(sent)+0.1)
+			assert.Equal(t, capacity.NoSpare, gauges[1].State)
+		}, time.Minute, 100*time.Millisecond)
+	})
 }
 
 func TestADAGPastHalfItsDeadlineIsAFindingUnlessItWasBackfilled(t *testing.T) {
