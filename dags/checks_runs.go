@@ -9,8 +9,12 @@ import (
 	"example.com/sprocket/scheduler"
 )
 
-// longestIdle is three of the monitor DAG's intervals.
-const longestIdle = 15 * time.Minute
+const (
+	// longestIdle is three of the monitor DAG's intervals.
+	longestIdle = 15 * time.Minute
+	// givenUpAfter keeps a run that nobody means to mend from hiding its DAG's next failure.
+	givenUpAfter = 7 * 24 * time.Hour
+)
 
 // scheduled reports whether a scheduler runs, or would if it had not died.
 func (p *Pipeline) scheduled(ctx context.Context) (bool, error) {
@@ -38,7 +42,7 @@ func (p *Pipeline) checkScheduler(ctx context.Context, now time.Time) ([]monitor
 	return found(monitor.P1, "scheduler-stuck", "The scheduler lives, but has begun no run that was due after "+monitor.Time(through)+".")
 }
 
-func (p *Pipeline) checkRuns(ctx context.Context, _ time.Time) (found []monitor.Finding, _ error) {
+func (p *Pipeline) checkRuns(ctx context.Context, now time.Time) (found []monitor.Finding, _ error) {
 	if err := p.Reload(); err != nil {
 		return nil, err
 	}
@@ -67,7 +71,11 @@ func (p *Pipeline) checkRuns(ctx context.Context, _ time.Time) (found []monitor.
 			return found, err
 		}
 		if failed != nil {
-			add(monitor.P2, "run-failed", "The run of %s for %v failed: %s", d.Name, failed.Interval, failed.Note)
+			priority, kind := monitor.P2, "run-failed"
+			if now.Sub(failed.Ended) > givenUpAfter {
+				priority, kind = monitor.P3, "run-left-failed"
+			}
+			add(priority, kind, "The run of %s for %v failed: %s", d.Name, failed.Interval, failed.Note)
 		}
 		overdue, err := p.OverdueRun(ctx, d.DAG)
 		if err != nil {

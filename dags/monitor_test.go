@@ -229,6 +229,7 @@ func TestOnlyTheLatestIntervalMakesUpForAFailureAndOnlyIfItAloneMatters(t *testi
 	h.runLatest("all")
 	h.runLatest("latest")
 	assert.Equal(t, []string{"P2 run-failed/all", "P2 dag-faulty/broken", "P3 dag-paused/push"}, h.finds("runs", time.Now()))
+	assert.Equal(t, "P3 run-left-failed/all", h.finds("runs", in(8*24*time.Hour))[0])
 }
 
 func TestARunPastItsDeadlineIsAnAlertUntilItIsDone(t *testing.T) {

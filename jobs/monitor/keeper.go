@@ -16,8 +16,10 @@ import (
 
 const (
 	version = 1
-	// databaseTimeout keeps a database that hangs from holding up the news of it.
-	databaseTimeout = 5 * time.Second
+	// These keep a database that hangs from holding up the news of it. A write may have to wait its turn.
+	readTimeout, writeTimeout = 5 * time.Second, 20 * time.Second
+	// restFor spares the rest of a round, and its deliveries, from waiting as long again.
+	restFor = watchEvery / 2
 )
 
 var schema = sqldb.Schema{Name: "alerts", Migrations: []string{`
@@ -28,7 +30,9 @@ REPLACE INTO alert_book VALUES (1, 0, NULL);
 // keeper keeps the book in a row that all processes replace by compare-and-swap.
 // While that cannot be done, as on a full disk, it goes on with a copy in memory.
 type keeper struct {
-	source sqldb.Source
+	source   sqldb.Source
+	now      func() time.Time
+	patience time.Duration // with a write
 
 	mu   sync.Mutex
 	db   *sqldb.DB // nil until it can be opened
@@ -36,6 +40,9 @@ type keeper struct {
 	// stored is the row that book comes from. If it is ahead, book has changes which that lacks.
 	stored row
 	ahead  bool
+	// fault is why the database last could not be used, and faulted when.
+	fault   error
+	faulted time.Time
 }
 
 type row struct {
@@ -43,9 +50,21 @@ type row struct {
 	text               []byte
 }
 
-func (k *keeper) connect(ctx context.Context) (err error) {
+// use calls a function with the database open, unless that has only just failed.
+func (k *keeper) use(ctx context.Context, timeout time.Duration, do func(context.Context) error) (err error) {
+	if k.fault != nil && k.now().Sub(k.faulted).Abs() < restFor {
+		return k.fault
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
 	if k.db == nil {
 		k.db, err = sqldb.Open(ctx, k.source, schema)
+	}
+	if err == nil {
+		err = do(ctx)
+	}
+	if !errors.Is(err, errOvertaken) {
+		k.fault, k.faulted = err, k.now()
 	}
 	return err
 }
@@ -61,9 +80,6 @@ func (k *keeper) close() error {
 
 // refresh brings the book in memory up to date with the stored one.
 func (k *keeper) refresh(ctx context.Context) error {
-	if err := k.connect(ctx); err != nil {
-		return err
-	}
 	var latest row
 	err := k.db.QueryRowContext(ctx, `SELECT revision, book FROM alert_book`).Scan(&latest.revision, &latest.text)
 	if err != nil || latest.revision == k.stored.revision && bytes.Equal(latest.text, k.stored.text) {
@@ -89,9 +105,7 @@ func (k *keeper) refresh(ctx context.Context) error {
 func (k *keeper) read(ctx context.Context) (Book, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
-	defer cancel()
-	if err := k.refresh(ctx); err != nil {
+	if err := k.use(ctx, readTimeout, k.refresh); err != nil {
 		return k.book.clone(), fmt.Errorf("read the alerts: %w", err)
 	}
 	return k.book.clone(), nil
@@ -102,13 +116,11 @@ func (k *keeper) read(ctx context.Context) (Book, error) {
 func (k *keeper) update(ctx context.Context, edit func(*Book)) (Book, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)
-	defer cancel()
 	for {
-		err := k.refresh(ctx)
+		err := k.use(ctx, readTimeout, k.refresh)
 		next := k.book.clone()
 		if edit(&next); err == nil {
-			err = k.swap(ctx, next)
+			err = k.use(ctx, k.patience, func(ctx context.Context) error { return k.swap(ctx, next) })
 		}
 		if errors.Is(err, errOvertaken) {
 			continue
@@ -127,7 +139,17 @@ func (k *keeper) swap(ctx context.Context, next Book) error {
 	if err != nil || bytes.Equal(text, k.stored.text) {
 		return err
 	}
-	result, err := k.db.ExecContext(ctx, `UPDATE alert_book SET revision = revision + 1, book = ? WHERE revision = ?`, text, k.stored.revision)
+	conn, err := k.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if !k.db.MySQL() { // SQLite heeds no context while it waits for a lock, which a frozen scheduler may hold
+		if _, err := conn.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", k.patience.Milliseconds())); err != nil {
+			return err
+		}
+	}
+	result, err := conn.ExecContext(ctx, `UPDATE alert_book SET revision = revision + 1, book = ? WHERE revision = ?`, text, k.stored.revision)
 	if err != nil {
 		return err
 	}

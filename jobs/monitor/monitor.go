@@ -34,12 +34,12 @@ type Monitor struct {
 // Open returns a monitor even if its database is down, since that must be told too.
 func Open(ctx context.Context, settings config.Config, source sqldb.Source) *Monitor {
 	m := &Monitor{
-		keeper: keeper{source: source, book: newBook()}, channels: notify.Channels(settings.Alerts), heartbeat: settings.Alerts.Heartbeat,
+		keeper:   keeper{source: source, now: time.Now, patience: writeTimeout, book: newBook()},
+		channels: notify.Channels(settings.Alerts), heartbeat: settings.Alerts.Heartbeat,
 		console: string(settings.Console.PublicURL), machine: Machine(), now: time.Now,
 	}
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
-	defer cancel()
-	_ = m.keeper.connect(ctx) // each use tries again, and says why it cannot
+	// This makes the table, which a copy or a backup expects. Later uses say why it cannot be made.
+	_ = m.keeper.use(ctx, readTimeout, func(context.Context) error { return nil })
 	return m
 }
 

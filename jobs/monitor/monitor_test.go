@@ -18,6 +18,7 @@ import (
 
 	"example.com/sprocket/fixtures/inbox"
 	"example.com/sprocket/fixtures/mariadb"
+	"example.com/sprocket/fixtures/smalldisk"
 	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
@@ -47,6 +48,7 @@ func newSite(t *testing.T) *site {
 func (s *site) process() *Monitor {
 	m := Open(s.Context(), s.settings, s.source)
 	m.now = func() time.Time { return s.now }
+	m.keeper.now = m.now
 	s.Cleanup(func() { assert.NoError(s, m.Close()) })
 	return m
 }
@@ -260,6 +262,29 @@ func TestAlertsGetOutWhileNothingCanBeStored(t *testing.T) {
 	assert.Empty(t, s.sees(s.process(), down))
 }
 
+func TestAFrozenWriterHoldsUpNoAlert(t *testing.T) {
+	s := newSite(t)
+	m := s.process()
+	m.keeper.patience = 50 * time.Millisecond
+	frozen, err := s.process().keeper.db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	defer frozen.Rollback()
+	assert.Equal(t, []string{"firing server-down/a", "firing state-down"}, s.sees(m, down))
+}
+
+func TestAlertsGetOutOfADiskThatIsFull(t *testing.T) {
+	smalldisk.Run(t, 8<<20, func(disk *smalldisk.Disk) {
+		s := newSite(t)
+		s.source.File = filepath.Join(disk.Dir, "state.db")
+		m := s.process()
+		disk.Fill(0)
+		assert.Equal(t, []string{"firing disk-space/b", "firing state-down"}, s.sees(m, full))
+		assert.Empty(t, s.sees(m, full))
+		disk.Free()
+		assert.Equal(t, []string{"resolved disk-space/b", "resolved state-down"}, s.sees(m))
+	})
+}
+
 func TestWhatOneProcessKeptInMemoryJoinsWhatOthersStored(t *testing.T) {
 	s := newSite(t)
 	other := s.process()
@@ -270,7 +295,7 @@ func TestWhatOneProcessKeptInMemoryJoinsWhatOthersStored(t *testing.T) {
 	cutOff.source.File = filepath.Join(folder, "state.db")
 	require.NoError(t, os.WriteFile(folder, nil, 0o600))
 	m := cutOff.process()
-	m.now = other.now
+	m.now, m.keeper.now = other.now, other.now
 	s.hook.Refusing.Store(true)
 	s.sees(m, full)
 

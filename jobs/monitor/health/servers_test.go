@@ -25,7 +25,9 @@ func (f findings) keys() (keys []string) {
 
 func TestALivingServerIsJudgedByItsPost(t *testing.T) {
 	recent := func(c rollout.Counts) rollout.Health { return rollout.Health{Recent: c} }
-	disk := func(free, size uint64) rollout.Health { return rollout.Health{Disk: store.Space{Free: free, Size: size}} }
+	disk := func(free, size uint64) rollout.Health {
+		return rollout.Health{Disk: store.Space{Free: free, Size: size}}
+	}
 	for _, c := range []struct {
 		health rollout.Health
 		want   string
