@@ -188,8 +188,8 @@ func (c curve) until(t wallTime) (traffic float64) {
 	return traffic
 }
 
-// ratio is part over whole, where nothing of nothing is nothing.
-func ratio(part, whole float64) float64 {
+// Ratio is part over whole, where nothing of nothing is nothing.
+func Ratio(part, whole float64) float64 {
 	if whole < 1e-9 {
 		return 0
 	}

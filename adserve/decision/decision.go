@@ -48,6 +48,8 @@ type Request struct {
 	Library Library
 	// Memo, if it is set, is for a caller that decides the same request again and again.
 	Memo *Memo
+	// Hindsight, if it is set, is for a replay. It takes the place of the pacer and the viewer.
+	Hindsight *Hindsight
 }
 
 // KeyValue is a kv.NAME parameter. A name may come with several values.
@@ -67,6 +69,7 @@ type Response struct {
 	sellers      []seller
 	timeLeft     time.Duration
 	pacer        *Pacer
+	hindsight    *Hindsight
 	cost         allowance // of one ad
 	// untilSponsor is how far the request's point lies past the shares of the sponsorships seen so far.
 	untilSponsor ad.Share
@@ -98,7 +101,7 @@ func Decide(s *snapshot.Snapshot, request *Request, r *Response) error {
 	r.untilSponsor = ad.Share(r.dice.Uint32N(uint32(ad.WholeShare)))
 	r.search.Reset(r.facts, r.pacer.gate())
 	for i := range r.sellers {
-		if seller := &r.sellers[i]; seller.competes(r.dice) {
+		if seller := &r.sellers[i]; r.competes(seller) {
 			r.search.Admit(seller.id, seller.clock, i)
 		}
 	}
@@ -109,6 +112,7 @@ func Decide(s *snapshot.Snapshot, request *Request, r *Response) error {
 // begin stamps the request and works out all that the rules ask about it.
 func (r *Response) begin(s *snapshot.Snapshot, request *Request) error {
 	r.Ads, r.pacer, r.cost = r.Ads[:0], request.Pacer, allowanceOf(cmp.Or(request.Weight, 1))
+	r.hindsight = request.Hindsight
 	known := request.Memo
 	if known == nil || !known.filled {
 		if err := r.looked.fill(s, request); err != nil {

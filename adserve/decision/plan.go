@@ -60,7 +60,7 @@ func courseOn(today daypart.Day, line snapshot.Line, plan *snapshot.LinePlan) co
 }
 
 // share returns the part of what is left of a goal that must be delivered today.
-func (c course) share() float64 { return ratio(c.morning-c.night, c.morning) }
+func (c course) share() float64 { return Ratio(c.morning-c.night, c.morning) }
 
 // Feedback multiplies a weight by what is left of the goal, over what should be,
 // to a power. So a line that has 1% too much left gets a third more weight.
@@ -90,10 +90,10 @@ func (c course) corrected(line snapshot.Line, s Standing, now *calendar) float64
 func (c *calendar) progress(line snapshot.Line) float64 {
 	traffic := curve{c.shape, line.Dayparts()}
 	morning := traffic.until(startOf(c.today))
-	return ratio(traffic.until(c.now)-morning, traffic.until(startOf(c.today+1))-morning)
+	return Ratio(traffic.until(c.now)-morning, traffic.until(startOf(c.today+1))-morning)
 }
 
-// rival is a guaranteed line that waits for its turn in a request.
+// rival is a line that waits for its turn in a request.
 type rival struct {
 	line   snapshot.Line
 	seller int
@@ -105,7 +105,7 @@ type rival struct {
 func (r *Response) next() (line snapshot.Line, seller int, found bool) {
 	if len(r.rivals) == 0 {
 		line, seller, found = r.search.Next(r.dice)
-		if !found || line.Priority != ad.Guaranteed || r.pacer == nil || !r.pacer.planned.Load() {
+		if !found || r.hindsight == nil && (line.Priority != ad.Guaranteed || r.pacer == nil || !r.pacer.planned.Load()) {
 			return line, seller, found
 		}
 		r.addRival(line, seller)
@@ -114,13 +114,20 @@ func (r *Response) next() (line snapshot.Line, seller int, found bool) {
 		}
 	}
 	i, last := drawRival(r.rivals, r.dice), len(r.rivals)-1
+	if r.hindsight != nil {
+		i = r.rivalThen(i)
+	}
 	drawn := r.rivals[i]
 	r.rivals[i], r.rivals = r.rivals[last], r.rivals[:last]
 	return drawn.line, drawn.seller, true
 }
 
 func (r *Response) addRival(line snapshot.Line, seller int) {
-	r.rivals = append(r.rivals, rival{line, seller, math.Float64frombits(r.pacer.weights[line.Slot()].Load())})
+	var weight float64
+	if r.hindsight == nil {
+		weight = math.Float64frombits(r.pacer.weights[line.Slot()].Load())
+	}
+	r.rivals = append(r.rivals, rival{line, seller, weight})
 }
 
 // drawRival gives a line without a weight the chance that it has without a

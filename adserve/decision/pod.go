@@ -50,6 +50,9 @@ func (r *Response) offer(line snapshot.Line, by *seller) {
 			skipped--
 		}
 	}
+	if r.hindsight != nil {
+		creative = r.creativeThen(line, creative)
+	}
 	media := line.Creative(creative)
 	terms := ad.Terms{Price: line.Price, Model: line.Model, OwnerShare: by.ownerShare, DistributorShare: by.distributorShare}
 	r.Ads = append(r.Ads, Ad{

@@ -89,7 +89,7 @@ func expected(line snapshot.Line, c *calendar) int64 {
 	}
 	traffic := curve{c.shape, line.Dayparts()}
 	start := traffic.until(startOf(days.First))
-	elapsed := ratio(traffic.until(c.now)-start, traffic.until(startOf(days.Last)+minutesPerDay)-start)
+	elapsed := Ratio(traffic.until(c.now)-start, traffic.until(startOf(days.Last)+minutesPerDay)-start)
 	return int64(math.Round(float64(goal) * min(max(elapsed, 0), 1)))
 }
 
@@ -110,7 +110,7 @@ func (p *Progress) warning(line snapshot.Line, c *calendar, pending float64) str
 		return fmt.Sprintf("ended %s %s short of its goal", humanize.Comma(owes), events)
 	case line.Creatives() == 0:
 		return "has no creative that can play"
-	case p.Goal > 0 && ratio(1, traffic.until(startOf(line.Flight.Last)+minutesPerDay)-traffic.until(max(c.now, startOf(first)))) == 0:
+	case p.Goal > 0 && Ratio(1, traffic.until(startOf(line.Flight.Last)+minutesPerDay)-traffic.until(max(c.now, startOf(first)))) == 0:
 		return fmt.Sprintf("owes %s %s, and none of its dayparts is left in its flight", humanize.Comma(owes), events)
 	case p.Goal > 0 && p.DailyGoal > 0 && most < float64(owes):
 		return fmt.Sprintf("owes %s %s, and its daily goal allows only %s more", humanize.Comma(owes), events, humanize.Comma(int64(max(most, 0))))

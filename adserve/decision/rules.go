@@ -1,7 +1,6 @@
 package decision
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -45,8 +44,11 @@ func (r *Response) findSellers(s *snapshot.Snapshot, video Presence) {
 }
 
 // competes draws whether this request is among the seller's share.
-func (s *seller) competes(dice *rand.Rand) bool {
-	return s.inventoryShare == ad.WholeShare || ad.Share(dice.Uint32N(uint32(ad.WholeShare))) < s.inventoryShare
+func (r *Response) competes(s *seller) bool {
+	if r.hindsight != nil {
+		return r.hindsight.competed(s)
+	}
+	return s.inventoryShare == ad.WholeShare || ad.Share(r.dice.Uint32N(uint32(ad.WholeShare))) < s.inventoryShare
 }
 
 // verdict is the first rule that keeps a line from a request, if any does.
@@ -92,7 +94,7 @@ func (r *Response) judge(line snapshot.Line, by *seller) verdict {
 		return outsideDayparts
 	case !r.facts.Satisfy(line):
 		return notTargeted
-	case r.pacer.holds(line):
+	case r.pacer.holds(line) || r.hindsight != nil && r.heldThen(line):
 		return held
 	case r.usableCreatives(line) == 0:
 		return tooLong
@@ -110,6 +112,9 @@ func (r *Response) judge(line snapshot.Line, by *seller) verdict {
 func (r *Response) withinShare(line snapshot.Line) bool {
 	if line.Priority != ad.Sponsorship {
 		return true
+	}
+	if r.hindsight != nil {
+		return r.coveredThen(line)
 	}
 	covers := r.untilSponsor < line.Share
 	r.untilSponsor = (r.untilSponsor + ad.WholeShare - line.Share) % ad.WholeShare

@@ -117,10 +117,10 @@ func due(line snapshot.Line, c *calendar, beforeToday, plannedShare float64) flo
 	traffic := curve{c.shape, line.Dayparts()}
 	morning := traffic.until(startOf(c.today))
 	day := traffic.until(startOf(c.today+1)) - morning
-	share := max(plannedShare, ratio(day, traffic.until(startOf(line.Flight.Last)+minutesPerDay)-morning))
+	share := max(plannedShare, Ratio(day, traffic.until(startOf(line.Flight.Last)+minutesPerDay)-morning))
 	quota := (float64(line.Goal) - beforeToday) * share
 	if daily := float64(line.DailyGoal); daily > 0 && (line.Goal == 0 || daily < quota) {
 		quota, share = daily, 1
 	}
-	return lead(line.Pacing, share) * quota * min(1, ratio(traffic.until(c.end)-morning, day))
+	return lead(line.Pacing, share) * quota * min(1, Ratio(traffic.until(c.end)-morning, day))
 }

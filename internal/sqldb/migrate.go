@@ -31,6 +31,9 @@ type Schema struct {
 	Migrations []string
 }
 
+// ErrOlder refuses a database that would have to be migrated.
+var ErrOlder = errors.New("it is empty, or its schema is older than this program's")
+
 const mysqlTable = "ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin"
 
 var (
@@ -69,6 +72,8 @@ func (db *DB) migrate(ctx context.Context, schema Schema) error {
 		return err
 	case stored > known:
 		return fmt.Errorf("its schema is version %d and this program knows %d: written by a newer Sprocket: upgrade to read it", stored, known)
+	case stored < known && db.source.AsItIs:
+		return ErrOlder
 	case stored < known:
 		_, err = provider.Up(ctx)
 	}

@@ -23,6 +23,8 @@ import (
 type Source struct {
 	DSN  string
 	File string // absolute
+	// AsItIs refuses an older schema with [ErrOlder], in place of migrating it.
+	AsItIs bool
 }
 
 // DB is an open database.

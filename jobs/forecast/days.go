@@ -142,15 +142,8 @@ func (j Job) assemble(ctx context.Context, days []Day) (s sample.Sample, tally f
 			}
 		}
 	}
-	for of, wanted := range map[catalog.Table]map[int64]string{catalog.Sites: keys.Sites, catalog.Videos: keys.Videos} {
-		for name, err := range j.Catalog.Names(ctx, of) {
-			if err != nil {
-				return s, tally, err
-			}
-			if _, sampled := wanted[name.ID]; sampled {
-				wanted[name.ID] = name.Key
-			}
-		}
+	if err := errors.Join(j.Catalog.FillKeys(ctx, catalog.Sites, keys.Sites), j.Catalog.FillKeys(ctx, catalog.Videos, keys.Videos)); err != nil {
+		return s, tally, err
 	}
 	return sample.Assemble(all, keys), tally, nil
 }

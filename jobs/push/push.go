@@ -232,9 +232,18 @@ func (j Job) Draft(ctx context.Context) (snapshot.Part, error) {
 // Preview returns what servers would have after a push, but with only the video
 // that has a key. It publishes nothing. Release it when done.
 func (j Job) Preview(ctx context.Context, videoKey string) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileForVideo(ctx, to, videoKey) })
+}
+
+// PreviewAll is [Job.Preview] with every video.
+func (j Job) PreviewAll(ctx context.Context) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.Compile(ctx, to, snapshot.Position{}) })
+}
+
+func (j Job) preview(ctx context.Context, compile func(*snapshot.Builder) error) (*snapshot.Snapshot, error) {
 	builder := j.newBuilder(ctx)
 	defer builder.Close()
-	if err := j.Catalog.CompileForVideo(ctx, builder, videoKey); err != nil {
+	if err := compile(builder); err != nil {
 		return nil, err
 	}
 	return builder.Open()

@@ -58,3 +58,16 @@ func (c *Catalog) Names(ctx context.Context, table Table) iter.Seq2[Name, error]
 		}
 	}
 }
+
+// FillKeys gives the ids in a map the keys of their sites or videos.
+func (c *Catalog) FillKeys(ctx context.Context, of Table, keys map[int64]string) error {
+	for name, err := range c.Names(ctx, of) {
+		if err != nil {
+			return err
+		}
+		if _, wanted := keys[name.ID]; wanted {
+			keys[name.ID] = name.Key
+		}
+	}
+	return nil
+}

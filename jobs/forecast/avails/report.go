@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/sprocket/adserve/decision"
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/jobs/forecast/supply"
 )
@@ -46,7 +47,7 @@ func (s *solver) report(answer *Answer, got []float64) {
 		if sampled.matched == 0 {
 			sampled = &all
 		}
-		scale := ratio(matched[i], sampled.matched)
+		scale := decision.Ratio(matched[i], sampled.matched)
 		day := &answer.Days[i]
 		day.Matched = extend(&exact.matched, matched[i])
 		day.Possible = min(day.Matched, extend(&exact.possible, sampled.possible*scale))
@@ -56,10 +57,10 @@ func (s *solver) report(answer *Answer, got []float64) {
 		answer.Total.Available += day.Available
 	}
 
-	taken := min(1, max(0, ratio(float64(s.Goal-answer.Total.Available), float64(answer.Total.Possible-answer.Total.Available))))
+	taken := min(1, max(0, decision.Ratio(float64(s.Goal-answer.Total.Available), float64(answer.Total.Possible-answer.Total.Available))))
 	all.contenders = map[int64]*stake{}
 	for i, day := range days {
-		scale := ratio(matched[i], day.matched)
+		scale := decision.Ratio(matched[i], day.matched)
 		for id, has := range day.contenders {
 			has.overlap, has.atRisk = has.overlap*scale, has.atRisk*scale
 			total := all.stakeOf(id)
@@ -75,13 +76,6 @@ func extend(sum *float64, amount float64) int64 {
 	before := math.Round(*sum)
 	*sum += amount
 	return int64(math.Round(*sum) - before)
-}
-
-func ratio(part, whole float64) float64 {
-	if whole <= 0 {
-		return 0
-	}
-	return part / whole
 }
 
 func (s *sums) stakeOf(id int64) *stake {
@@ -157,7 +151,7 @@ func (s *solver) addRisks(days []sums, blocked []float64) {
 		}
 	}
 	for _, h := range s.holdings {
-		charge(h.claim, h.lot, impressions(s.network.Flow(h.edge))*min(1, ratio(blocked[h.lot], held[h.lot])))
+		charge(h.claim, h.lot, impressions(s.network.Flow(h.edge))*min(1, decision.Ratio(blocked[h.lot], held[h.lot])))
 	}
 	sponsors := slices.DeleteFunc(slices.Clone(s.Claims), func(c *supply.Claim) bool { return c.Priority != ad.Sponsorship })
 	sponsored := make([]float64, len(s.Lots))
@@ -169,7 +163,7 @@ func (s *solver) addRisks(days []sums, blocked []float64) {
 	for _, c := range sponsors {
 		for _, lot := range c.Lots {
 			if s.wanted[lot] && s.Priority == ad.Sponsorship {
-				charge(c, lot, (blocked[lot]-held[lot])*ratio(c.Part, sponsored[lot]))
+				charge(c, lot, (blocked[lot]-held[lot])*decision.Ratio(c.Part, sponsored[lot]))
 			}
 		}
 	}
