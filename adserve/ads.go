@@ -42,19 +42,26 @@ func (h *handler) vast(x *exchange) {
 		sayUnknownSite(x)
 		return
 	}
+	if h.sendAds(x, newUUID(), robot) {
+		h.metrics.filled.Inc()
+	}
+}
+
+// sendAds logs a decision and answers with it.
+func (h *handler) sendAds(x *exchange, transaction uuid.UUID, robot bool) (filled bool) {
 	version := x.query.version
 	x.body = version.Begin(x.body[:0])
 	if !x.caller.speculative {
 		noAds := len(x.body)
-		x.appendTransaction(robot)
+		x.appendTransaction(transaction, robot)
 		if h.spool.Append(x.rows) != nil { // an ad that cannot be counted is not played
 			x.body = x.body[:noAds]
-		} else if len(x.decision.Ads) > 0 {
-			h.metrics.filled.Inc()
 		}
+		filled = len(x.body) > noAds
 	}
 	x.body = version.End(x.body)
 	sendXML(x)
+	return filled
 }
 
 // completeRequest adds what the parameters leave to the server.
@@ -84,8 +91,7 @@ func (h *handler) completeRequest(x *exchange) (robot bool) {
 }
 
 // appendTransaction puts a decision's records in rows, and its ads in the body.
-func (x *exchange) appendTransaction(robot bool) {
-	id := newUUID()
+func (x *exchange) appendTransaction(id uuid.UUID, robot bool) {
 	x.transaction = adlog.AppendUUID(x.transaction[:0], id)
 	x.record = adlog.Record{Transaction: x.transaction, Context: x.decision.Context, Event: ad.Request, Time: x.now, Invalid: robot}
 	x.record.Context.Viewer, x.record.Query = x.viewer, x.packQuery()

@@ -30,6 +30,7 @@ type handler struct {
 	agents    *agent.Reader
 	caps      *caps
 	library   decision.Library
+	temp      string           // a folder for spill files
 	places    *geo.Database    // or nil
 	now       func() time.Time // or nil
 }
@@ -82,6 +83,8 @@ func (h *handler) answer(ctx *fasthttp.RequestCtx, p page) {
 		h.beacon(x)
 	case p == clickPage:
 		h.click(x)
+	case p == probePage:
+		h.probe(x)
 	case p == readyPage:
 		h.ready(x)
 	}

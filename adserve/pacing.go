@@ -3,7 +3,6 @@ package adserve
 import (
 	"math/rand/v2"
 	"path/filepath"
-	"time"
 
 	"example.com/sprocket/adserve/feedback"
 	"example.com/sprocket/formats/fleet"
@@ -11,14 +10,10 @@ import (
 
 // feedback returns the loop that paces a handler's lines.
 func (s Server) feedback(own folder, id fleet.ID, h *handler) *feedback.Loop {
-	now := s.Now
-	if now == nil {
-		now = time.Now
-	}
 	loop := feedback.New(feedback.Config{
 		Store: s.Store, CheckStore: s.checkStore, ID: id, Acquire: h.snapshots.Acquire,
 		LogFolder: filepath.Join(own.path, logFolder), Checkpoint: filepath.Join(own.path, countsFile),
-		Every: s.Config.Serve.FeedbackEvery, ExpireAfter: s.Config.Warehouse.ExpireAfter, Now: now, Log: s.Log, Seed: rand.Uint64(),
+		Every: s.Config.Serve.FeedbackEvery, ExpireAfter: s.Config.Warehouse.ExpireAfter, Now: s.clock(), Log: s.Log, Seed: rand.Uint64(),
 	})
 	h.snapshots.PrepareWith(loop.Prepare)
 	h.metrics.NewGauge("sprocket_feedback_up", func() float64 {

@@ -23,10 +23,11 @@ const (
 	clickPage
 	readyPage
 	healthPage
+	probePage
 	otherPage
 )
 
-var pageNames = [...]string{"vast", "vmap", "beacon", "click", "readyz", "healthz", "other"}
+var pageNames = [...]string{"vast", "vmap", "beacon", "click", "readyz", "healthz", "probe", "other"}
 
 func pageOf(ctx *fasthttp.RequestCtx) page {
 	switch path := ctx.URI().PathOriginal(); { // not decoded or cleaned, so that a beacon has one spelling
@@ -42,6 +43,8 @@ func pageOf(ctx *fasthttp.RequestCtx) page {
 		return readyPage
 	case string(path) == "/healthz":
 		return healthPage
+	case string(path) == "/probe":
+		return probePage
 	}
 	return otherPage
 }

@@ -54,10 +54,10 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
 	id := fleet.NewID(own.name)
-	h := &handler{now: s.Now}
+	h := &handler{now: s.Now, temp: own.path}
 	h.front = newFront(&s.Config.Serve, s.Log, h.answer)
-	shipper := s.shipping(own)
-	if h.snapshots, err = s.stager(own, id, h.metrics, shipper.overdue); err != nil {
+	shipper := s.shipping(own, id)
+	if h.snapshots, err = s.stager(own, id, listener.Addr().String(), h.metrics, shipper.overdue); err != nil {
 		return err
 	}
 	h.feedback = s.feedback(own, id, h)
@@ -101,6 +101,13 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 		s.Log.Warn("gave up waiting for the store; logs wait on this disk", "folder", own.path)
 	}
 	return err
+}
+
+func (s Server) clock() func() time.Time {
+	if s.Now == nil {
+		return time.Now
+	}
+	return s.Now
 }
 
 // start runs a function beside the caller, and closes a channel when it returns.

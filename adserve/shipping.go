@@ -11,12 +11,19 @@ import (
 	"time"
 
 	"example.com/sprocket/adserve/spool"
+	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/config"
 )
 
-// retryShipping is the longest wait after a failure.
-const retryShipping = 5 * time.Second
+const (
+	// retryShipping is the longest wait after a failure.
+	retryShipping = 5 * time.Second
+	// accountEvery is how often a busy server says how much it has written.
+	accountEvery = 5 * time.Second
+	// shipAllowance is for a slow store, before others take a server's shipping for stuck.
+	shipAllowance = time.Minute
+)
 
 // shipping sends a server's log to the store, and the logs of its stopped neighbours.
 type shipping struct {
@@ -26,12 +33,17 @@ type shipping struct {
 	every  time.Duration
 	// until is a time before which all that the server logged is in the store.
 	until atomic.Pointer[time.Time]
+	now   func() time.Time
+
+	accounts fleet.Accounts
+	account  fleet.Account
 }
 
-func (s Server) shipping(own folder) *shipping {
-	shipper := &shipping{folder: own, every: s.Config.Serve.ShipEvery}
+func (s Server) shipping(own folder, id fleet.ID) *shipping {
+	shipper := &shipping{folder: own, every: s.Config.Serve.ShipEvery, now: s.clock(), accounts: fleet.NewAccounts(s.Store)}
+	shipper.account.Server = id
 	shipper.Shipper = spool.Shipper{Store: s.Store, Check: s.checkStore, Log: s.Log, ExpireAfter: s.Config.Warehouse.ExpireAfter}
-	shipper.until.Store(new(time.Now()))
+	shipper.until.Store(new(shipper.now()))
 	if left, _ := spool.FilesIn(filepath.Join(own.path, logFolder)); len(left) > 0 { // opening the log reports any fault
 		if begun, err := spool.Begun(left[0]); err == nil {
 			shipper.until.Store(&begun)
@@ -42,7 +54,7 @@ func (s Server) shipping(own folder) *shipping {
 
 // overdue returns since when logs may be waiting, or zero if that is no longer than usual.
 func (s *shipping) overdue() time.Time {
-	if until := *s.until.Load(); time.Since(until) > 2*s.every {
+	if until := *s.until.Load(); s.now().Sub(until) > 2*s.every {
 		return until.UTC()
 	}
 	return time.Time{}
@@ -64,29 +76,71 @@ func (s *shipping) run(ctx context.Context, stop <-chan struct{}) {
 		if failing = err != nil; failing {
 			wait = min(wait, retryShipping)
 		}
+		last = s.pause(ctx, wait, stop)
+	}
+}
+
+// pause waits for the next shipment, and keeps the account up to date meanwhile.
+func (s *shipping) pause(ctx context.Context, wait time.Duration, stop <-chan struct{}) (stopped bool) {
+	for over, ticks := time.After(wait), time.Tick(accountEvery); ; {
 		select {
-		case <-time.After(wait):
+		case <-over:
+			return false
 		case <-stop:
-			last = true
+			return true
+		case <-ticks:
+			if run, written := s.spool.Written(); run != s.account.Run || written != s.account.Written {
+				_ = s.postAccount(ctx) // the shipment meets the same store, and reports on it
+			}
 		}
 	}
 }
+
+func (s *shipping) postAccount(ctx context.Context) error {
+	if err := s.Check(ctx); err != nil {
+		return err
+	}
+	if err := s.spool.Sign(); err != nil {
+		return err
+	}
+	a := &s.account
+	a.Run, a.Written = s.spool.Written()
+	a.Until = s.until.Load().UTC()
+	a.Overdue = a.Until.Add(2*s.every + shipAllowance)
+	return s.accounts.PostAccount(ctx, *a)
+}
+
+var errNoSnapshot = errors.New("the store holds no snapshot")
 
 // checkStore refuses a store without snapshots. Whoever has logs has had one, so
 // that is not our store, but perhaps the empty folder where it should be mounted.
 func (s Server) checkStore(ctx context.Context) error {
 	if live, err := snapshot.Live(ctx, s.Store); live.Number == 0 {
-		return cmp.Or(err, errors.New("the store holds no snapshot"))
+		return cmp.Or(err, errNoSnapshot)
 	}
 	return nil
 }
 
 func (s *shipping) ship(ctx context.Context) error {
-	began := time.Now()
+	began := s.now()
+	_, written := s.spool.Written()
 	if err := s.Ship(ctx, s.spool, s.folder.name); err != nil {
+		_ = s.postAccount(ctx) // which says that logs wait here, if the store takes that much
 		return err
 	}
 	s.until.Store(&began)
+	s.account.Shipped = written
+	err := s.postAccount(ctx)
+	switch {
+	case errors.Is(err, errNoSnapshot) && s.account.Run == "": // nothing has been pushed yet, so nothing is amiss
+		err = nil
+	case err == nil:
+		err = s.CloseAccounts(ctx, s.spool)
+	}
+	return errors.Join(err, s.adopt(ctx))
+}
+
+func (s *shipping) adopt(ctx context.Context) error {
 	servers := filepath.Dir(s.folder.path)
 	neighbours, err := os.ReadDir(servers)
 	for _, neighbour := range neighbours {

@@ -28,7 +28,7 @@ func hotPaths(t testing.TB) map[string]func() {
 	h.front = newFront(&config.Serve{Proxies: networks(t, "127.0.0.1"), MaxQueue: 1}, log, h.answer)
 	server, own := Server{Config: config.Default(""), Store: pushed(t), Log: log}, folder{path: t.TempDir()}
 	var err error
-	h.snapshots, err = server.stager(own, "test", h.metrics, time.Now)
+	h.snapshots, err = server.stager(own, "test", "", h.metrics, time.Now)
 	require.NoError(t, err)
 	h.feedback = server.feedback(own, "test", h)
 	following := start(func() { h.snapshots.Run(t.Context()) })

@@ -14,7 +14,7 @@ import (
 )
 
 // stager returns the server's part in rollouts, and adds its gauges to the metrics.
-func (s Server) stager(own folder, id fleet.ID, m *meters, unshipped func() time.Time) (_ *stage.Stager, err error) {
+func (s Server) stager(own folder, id fleet.ID, address string, m *meters, unshipped func() time.Time) (_ *stage.Stager, err error) {
 	snapshots := s.Store
 	if s.Config.Datacenter.IsSet() {
 		if snapshots, err = store.OpenDatacenter(s.Config); err != nil {
@@ -22,7 +22,7 @@ func (s Server) stager(own folder, id fleet.ID, m *meters, unshipped func() time
 		}
 	}
 	stager := stage.New(stage.Server{
-		ID: id, Store: snapshots, Folder: filepath.Join(own.path, snapshotFolder), CanaryFor: s.Config.Serve.CanaryFor,
+		ID: id, Address: address, Store: snapshots, Folder: filepath.Join(own.path, snapshotFolder), CanaryFor: s.Config.Serve.CanaryFor,
 		Rehearse: rehearse, Counts: m.counts, Unshipped: unshipped, Spool: filepath.Join(own.path, logFolder), Log: s.Log,
 	})
 	m.NewGauge("sprocket_snapshot_revision", func() float64 { return float64(stager.Revision()) })
@@ -57,7 +57,7 @@ func rehearse(s *snapshot.Snapshot, request *decision.Request, response *decisio
 	}
 	x, _ := rehearsals.Get().(*exchange)
 	x.snapshot, x.now, x.query, x.decision, x.body = s, request.Time, query{Request: *request}, *response, x.body[:0]
-	x.appendTransaction(false)
+	x.appendTransaction(newUUID(), false)
 	rehearsals.Put(x) // not after a panic, which may have left it in any state
 	return nil
 }

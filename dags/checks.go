@@ -13,6 +13,8 @@ func (p *Pipeline) Checks() []monitor.Check {
 	home := health.Home{Config: e.config, Files: e.files, Catalog: e.catalog, Arrivals: e.arrivals, Scheduled: p.scheduled}
 	return []monitor.Check{
 		{Name: "servers", Find: home.Servers},
+		{Name: "logs", Find: e.checkServersLogs},
+		{Name: "probes", Find: e.checkProbes},
 		{Name: "datacenters", Find: home.Datacenters},
 		{Name: "rollout", Find: home.Rollout, Public: true},
 		{Name: "pushes", Find: home.Pushes},

@@ -117,6 +117,7 @@ func (j projectJob) Plan(ctx context.Context, _ scheduler.Step, upstream schedul
 	counted := maps.Clone(live.Manifests)
 	delete(counted, generation.Forecasts)
 	delete(counted, generation.Names)
+	delete(counted, generation.Probes)
 	return []scheduler.Part{{Input: encode(days), Fingerprint: fingerprint(days, position, assumptions.Number, counted, j.config.Forecast, forecast.Formats())}}, nil
 }
 

@@ -54,6 +54,10 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 	if offers[generation.Days], err = j.countedOffer(ctx, upstream, offers); err != nil {
 		return nil, err
 	}
+	// After the days, as trouble with probes must keep none open.
+	if offers[generation.Probes], err = wholeOffer(upstream[probesTask], asCandidate); err != nil {
+		return nil, err
+	}
 	moving := networks.moving(live)
 	for name := range moving {
 		if live[name].Held {
@@ -83,7 +87,7 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 		const rowsPerRecord = 16 // checking a row costs about this much less than making it
 		part := loadInput{Input: in, Tied: together, Resumes: live[in.Shard].Released}
 		if in.Shard == generation.Days {
-			part.After = changing
+			part.After = slices.DeleteFunc(changing, func(s generation.Shard) bool { return s == generation.Probes })
 		}
 		input := encode(part)
 		parts = append(parts, scheduler.Part{Name: string(in.Shard), Input: input, Fingerprint: fingerprint(input), Cost: in.Rows() / rowsPerRecord})

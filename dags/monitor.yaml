@@ -5,3 +5,6 @@ tasks:
   check:
     job: monitor
     priority: 10
+  probe:  # apart, so that neither holds up the other. docs/probe.md describes it.
+    job: probe
+    priority: 10

@@ -26,9 +26,7 @@ func offersOf(upstream scheduler.Upstream, live map[generation.Shard]load.Shard)
 	if offers[generation.Hours], err = wholeOffer(upstream[reduceTask], hourCandidate); err != nil {
 		return nil, err
 	}
-	offers[generation.Names], err = wholeOffer(upstream[namesTask], func(_ generation.Span, p generation.Partition) load.Candidate {
-		return load.Candidate{Partition: p}
-	})
+	offers[generation.Names], err = wholeOffer(upstream[namesTask], asCandidate)
 	return offers, err
 }
 

@@ -81,7 +81,7 @@ func openEnv(ctx context.Context, settings config.Config, files store.Store, sou
 // jobs returns those that can run on any machine.
 func (e *env) jobs() scheduler.Jobs {
 	return scheduler.Jobs{
-		"map": mapJob{e}, "reduce": reduceJob{e}, "rollup": rollupJob{e}, "names": namesJob{e}, "load": loadJob{e},
+		"map": mapJob{e}, "reduce": reduceJob{e}, "rollup": rollupJob{e}, "names": namesJob{e}, "probes": probesJob{namesJob{e}}, "load": loadJob{e},
 		"push": pushJob{e, true}, "quick-push": pushJob{e, false},
 		"forecast-sample": sampleJob{e}, "forecast-project": projectJob{e}, "forecast-plan": planJob{e},
 		"forecast-simulate": simulateJob{e}, "forecast-publish": publishForecastJob{e},
@@ -107,7 +107,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
 	jobs["compact-logs"] = chore(p.compactLogs)
 	jobs["note-peaks"], jobs["replay-queries"], jobs["send-digest"] = chore(p.notePeaks), chore(p.replayQueries), digestJob{p}
-	jobs["monitor"] = monitorJob{p.checkAll}
+	jobs["monitor"], jobs["probe"] = monitorJob{p.checkAll}, monitorJob{p.probe}
 	engine := scheduler.Config{
 		DAGs:        builtIn,
 		Folder:      dag.Folder(settings.Home.DAGs()),

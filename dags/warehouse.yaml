@@ -13,6 +13,8 @@ tasks:
     needs: [reduce]
   names:        # a part for each catalog table that has changed
     job: names
+  probes:       # reduce again, for the latest day of end-to-end probes: a part for each hour
+    job: probes
   load:         # once a run: a part for each shard, then one switch for all
     job: load
-    needs: [reduce, rollup, names]
+    needs: [reduce, rollup, names, probes]

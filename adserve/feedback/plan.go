@@ -111,7 +111,7 @@ func (l *Loop) readLog(s *snapshot.Snapshot) {
 		tally := new(fleet.Tally)
 		l.own[name].deleted, news[name] = deleted, tally
 		return func(r *adlog.Record) {
-			if tally.Count(r, l.ExpireAfter); r.Event == ad.Request {
+			if tally.Count(r, l.ExpireAfter); r.Event == ad.Request && !r.IsProbe() {
 				l.requests++
 			}
 		}

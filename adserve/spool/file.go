@@ -54,8 +54,8 @@ func Begun(path string) (time.Time, error) {
 
 // createFile writes a whole file before mapping it, so that a full disk is an
 // error now rather than a fault at some later store into memory.
-func createFile(dir string) (_ *file, err error) {
-	name := time.Now().UTC().Format(nameLayout) + rand.Text()[:8] + extension
+func createFile(dir, run string) (_ *file, err error) {
+	name := time.Now().UTC().Format(nameLayout) + run + "-" + rand.Text()[:8] + extension
 	handle, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ package spool
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,9 +34,9 @@ var errClosed = errors.New("the log is closed")
 
 // Log is a folder of files, one of which is being appended to. It is safe for concurrent use.
 type Log struct {
-	dir  string
-	lock *flock.Flock
-	wake chan struct{}
+	dir, run string
+	lock     *flock.Flock
+	wake     chan struct{}
 
 	// tending is held over the slow work on files, and taken before mu.
 	tending sync.Mutex
@@ -44,6 +45,7 @@ type Log struct {
 	current, spare *file   // nil when none could be made
 	retired        []*file // no longer appended to, but still mapped
 	waiting        []string
+	written        int64 // entries
 	fault          error // why there is no file
 }
 
@@ -53,7 +55,7 @@ func Open(ctx context.Context, dir string) (*Log, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, err
 	}
-	l := &Log{dir: dir, lock: lockOf(dir), wake: make(chan struct{}, 1)}
+	l := &Log{dir: dir, run: rand.Text()[:12], lock: lockOf(dir), wake: make(chan struct{}, 1)}
 	if _, err := l.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return nil, err
 	}
@@ -93,17 +95,18 @@ func (l *Log) Append(rows []byte) error {
 		l.retire()
 	}
 	if l.current == nil && l.fault == nil { // the spare is late, and waiting loses less than refusing
-		l.current, l.fault = createFile(l.dir)
+		l.current, l.fault = createFile(l.dir, l.run)
 	}
 	if l.current == nil {
 		return l.fault
 	}
-	err := l.current.append(rows)
-	if err != nil {
+	if err := l.current.append(rows); err != nil {
 		l.fault = err
 		l.retire()
+		return err
 	}
-	return err
+	l.written++
+	return nil
 }
 
 // retire turns to the spare. The caller holds mu.
@@ -197,7 +200,7 @@ func (l *Log) replenish() error {
 	defer l.mu.Unlock()
 	for l.spare == nil && !errors.Is(l.fault, errClosed) {
 		l.mu.Unlock()
-		f, err := createFile(l.dir)
+		f, err := createFile(l.dir, l.run)
 		l.mu.Lock()
 		if l.fault = err; err != nil {
 			return err

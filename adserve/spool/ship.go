@@ -56,7 +56,8 @@ func (s *Shipper) Ship(ctx context.Context, l *Log, server string) error {
 
 // Adopt sends what a server left in its log's folder, unless it is running.
 func (s *Shipper) Adopt(ctx context.Context, dir, server string) error {
-	if paths, err := FilesIn(dir); len(paths) == 0 {
+	runs, _ := runsIn(dir, "")
+	if paths, err := FilesIn(dir); len(paths)+len(runs) == 0 {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
@@ -74,6 +75,9 @@ func (s *Shipper) Adopt(ctx context.Context, dir, server string) error {
 	if err == nil {
 		_, err = s.ship(ctx, paths, server)
 	}
+	if err == nil {
+		err = s.closeAccounts(ctx, dir, "")
+	}
 	return err
 }
 
@@ -90,7 +94,7 @@ func (s *Shipper) ship(ctx context.Context, paths []string, server string) (done
 func (s *Shipper) shipArrival(ctx context.Context, paths []string, server string) (taken int, err error) {
 	batch := journal.NewMemoryBatch()
 	defer batch.Close()
-	sealer := sealer{writer: batch.NewWriter(), expireAfter: s.ExpireAfter}
+	sealer := sealer{writer: batch.NewWriter(), probes: batch.Probes().NewWriter(), expireAfter: s.ExpireAfter}
 	source := journal.Source{Kind: journal.Server, Name: server}
 	var read []string
 	for size := 0; taken < len(paths) && size < arrivalBytes; taken++ {
@@ -98,7 +102,7 @@ func (s *Shipper) shipArrival(ctx context.Context, paths []string, server string
 			return 0, err
 		}
 		size += s.content.Len()
-		sealer.tally = fleet.Tally{}
+		sealer.tally, sealer.entries = fleet.Tally{}, 0
 		damaged, err := readEntries(s.content.Bytes(), sealer.add)
 		if err != nil {
 			s.Log.Error("a log file cannot be read, and is left where it is", "file", paths[taken], "error", err)
@@ -107,6 +111,9 @@ func (s *Shipper) shipArrival(ctx context.Context, paths []string, server string
 		if damaged > 0 {
 			s.Log.Warn("passed over a torn or damaged part of the log", "file", paths[taken], "bytes", damaged)
 		}
+		if sealer.entries > 0 {
+			source.Spooled = append(source.Spooled, journal.Spooled{Name: nameOf(paths[taken]), Run: runOf(paths[taken]), Entries: sealer.entries})
+		}
 		if read = append(read, paths[taken]); !sealer.tally.Empty() {
 			source.Files = append(source.Files, nameOf(paths[taken]))
 			if err := fleet.PutTally(ctx, s.Store, nameOf(paths[taken]), sealer.tally); err != nil {
@@ -114,7 +121,7 @@ func (s *Shipper) shipArrival(ctx context.Context, paths []string, server string
 			}
 		}
 	}
-	if err := sealer.writer.Flush(); err != nil {
+	if err := errors.Join(sealer.writer.Flush(), sealer.probes.Flush()); err != nil {
 		return 0, err
 	}
 	if _, err := batch.Commit(ctx, s.Store, source); err != nil {
@@ -147,21 +154,29 @@ func (s *Shipper) load(path string) error {
 
 // sealer turns entries into blocks without keeping requests waiting.
 type sealer struct {
-	writer  *journal.Writer
-	record  adlog.Record
-	records int
+	writer, probes *journal.Writer
+	record         adlog.Record
+	records        int
 
-	tally       fleet.Tally // of the present file
 	expireAfter time.Duration
+
+	// Of the present file.
+	tally   fleet.Tally
+	entries int64
 }
 
 func (s *sealer) add(rows []byte) error {
+	s.entries++
 	for len(rows) > 0 {
 		var ok bool
 		if rows, ok = s.record.ReadRow(rows); !ok {
 			return errors.New("an entry holds an impossible record")
 		}
-		if err := s.writer.Add(&s.record); err != nil {
+		writer := s.writer
+		if s.record.IsProbe() {
+			writer = s.probes
+		}
+		if err := writer.Add(&s.record); err != nil {
 			return err
 		}
 		s.tally.Count(&s.record, s.expireAfter)

@@ -95,6 +95,7 @@ func (s *Stager) health() rollout.Health {
 	return rollout.Health{
 		Started: s.pulse.started, Recent: s.pulse.counts.read(time.Now(), s.Counts()), Disk: disk,
 		Load:     s.pulse.meter.read(time.Now(), s.Counts().Requests),
+		Address:  s.Address,
 		Revision: s.Revision(), Busy: s.pulse.busy.Load(), Counts: s.Counts(), Unshipped: s.Unshipped(), Problem: *s.pulse.problem.Load(),
 	}
 }

@@ -28,6 +28,7 @@ const (
 // Server is what a [Stager] needs of its server.
 type Server struct {
 	ID        fleet.ID
+	Address   string // on which it listens
 	Store     store.Store
 	Folder    string // for the last good snapshot
 	Spool     string // the folder of its log

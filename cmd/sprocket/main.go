@@ -20,7 +20,8 @@ func main() {
 		schedulerCommand(app), workerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app),
 		capacityCommand(app), queriesCommand(app), digestCommand(app),
 		pusherCommand(app), datacentersCommand(app), statusCommand(app), alertsCommand(app),
-		serve.Command(&app.homeDir), serve.DotCommand(), upCommand(app), explainCommand(app), pacingCommand(app), keysCommand(app), rolloutCommand(app))
+		serve.Command(&app.homeDir), serve.DotCommand(), upCommand(app), explainCommand(app), pacingCommand(app), keysCommand(app), rolloutCommand(app),
+		probeCommand(app), replayCommand(app))
 	os.Exit(cli.Run(root, &app.homeDir, app.close))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sprocket/formats/datacenter"
+	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/formats/snapshot"
@@ -18,7 +19,7 @@ import (
 // rolloutCommand needs only the store, so that it works while the databases are down.
 func rolloutCommand(app *app) *cobra.Command {
 	return group("rollout", "See how snapshots reach the ad servers, or roll them back",
-		rolloutStatusCommand(app), rolloutServersCommand(app), rolloutBackCommand(app), rolloutResumeCommand(app))
+		rolloutStatusCommand(app), rolloutServersCommand(app), rolloutBackCommand(app), rolloutResumeCommand(app), rolloutForgetCommand(app))
 }
 
 // rollout also returns the store that it is in.
@@ -151,4 +152,29 @@ func rolloutResumeCommand(app *app) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func rolloutForgetCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget NAME@HOST",
+		Short: "Give up a dead server and whatever logs it has not shipped",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := app.openSnapshots()
+			if err != nil {
+				return err
+			}
+			accounts, err := rollout.NewBoard(files).Forget(cmd.Context(), fleet.NewAccounts(app.store()), args[0], time.Now())
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "forgot %s\n", args[0])
+			for _, a := range accounts {
+				if !a.Closed {
+					fmt.Fprintf(cmd.OutOrStdout(), "nothing waits for what it logged after %s, which still counts if it is ever shipped\n", a.Until.Format(time.RFC3339))
+				}
+			}
+			return nil
+		},
+	}
 }

@@ -80,7 +80,8 @@ func statementCloseCommand(app *app) *cobra.Command {
 		Use:   "close --month YYYY-MM [--network ID]",
 		Short: "Keep a month's statements for good",
 		Long: "Keep a month's statements for good. What changes afterwards becomes an adjustment on the next.\n" +
-			"It refuses while a day of the month is open in any network's zone, or the warehouse is behind.",
+			"It refuses while a day of the month is open in any network's zone, an ad server may hold logs of it,\n" +
+			"or the warehouse is behind.",
 	}, func(ctx context.Context, call *statementCall) error {
 		pipeline, err := app.pipeline(ctx)
 		if err != nil {

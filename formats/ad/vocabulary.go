@@ -124,6 +124,9 @@ var DimensionNames = [...]string{"video", "creative", "country", "device"}
 // Has reports whether d is in the set.
 func (s Dimensions) Has(d Dimensions) bool { return s&d != 0 }
 
+// Probe is the id of the end-to-end probe's network, site, line item and creative. No catalog can have it.
+const Probe int64 = -1
+
 // Video ids that stand for no row of the catalog.
 const (
 	NoVideo       int64 = 0  // the request named none

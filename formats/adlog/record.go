@@ -22,6 +22,9 @@ type Record struct {
 	Query PackedQuery
 }
 
+// IsProbe reports whether the record is of an end-to-end probe, and so of no customer.
+func (r *Record) IsProbe() bool { return r.Context.Site == ad.Probe }
+
 // Unplaced is the position of an ad whose log does not give one. A response may
 // have many such ads, which their line items and creatives tell apart.
 const Unplaced = math.MaxUint16

@@ -35,8 +35,19 @@ var unsafeInKey = regexp.MustCompile(`[^\w.-]`)
 // NewID names one run of a server, as NAME@HOST~RANDOM. No other run has it,
 // even on a machine cloned from this one.
 func NewID(name string) ID {
-	host, _ := os.Hostname() // only for people to read
-	return ID(name + "@" + unsafeInKey.ReplaceAllString(host, "-") + "~" + strings.ToLower(rand.Text()[:10]))
+	return ID(name + "@" + ThisHost() + "~" + strings.ToLower(rand.Text()[:10]))
+}
+
+// ThisHost returns this machine's name as an [ID] has it.
+func ThisHost() string {
+	host, _ := os.Hostname()
+	return unsafeInKey.ReplaceAllString(host, "-")
+}
+
+// Host returns the name of the poster's machine.
+func (id ID) Host() string {
+	_, host, _ := strings.Cut(id.Server(), "@")
+	return host
 }
 
 // Server returns NAME@HOST, which all runs of a server share.

@@ -111,11 +111,11 @@ func (t Tally) Since(earlier Tally) (added Tally) {
 // Empty reports whether nothing has been added.
 func (t *Tally) Empty() bool { return len(t.Ads)+len(t.Requests) == 0 }
 
-// Count adds a record, unless the warehouse will find it invalid or expired.
+// Count adds a record, unless it is a probe's or the warehouse will find it invalid or expired.
 // Only the warehouse can tell a duplicate.
 func (t *Tally) Count(r *adlog.Record, expireAfter time.Duration) {
 	c := &r.Context
-	if age := int64(r.Time - c.RequestTime); r.Invalid || max(age, -age) > expireAfter.Milliseconds() {
+	if age := int64(r.Time - c.RequestTime); r.Invalid || r.IsProbe() || max(age, -age) > expireAfter.Milliseconds() {
 		return
 	}
 	if r.Event == ad.Request {

@@ -27,7 +27,8 @@ const (
 // Batch is an arrival being put together. Its blocks wait in one spill file,
 // however many hours they are of, and the store sees nothing until Commit.
 type Batch struct {
-	spill *os.File // nil if the blocks wait in memory
+	spill  *os.File // nil if the blocks wait in memory
+	probes *Batch
 
 	mu     sync.Mutex
 	size   int64
@@ -80,7 +81,8 @@ func (b *Batch) add(hour adlog.Hour, block []byte, counts adlog.Counts) error {
 // records it in the journal. A batch without records leaves no entry.
 func (b *Batch) Commit(ctx context.Context, files store.Store, source Source) (Arrival, error) {
 	arrival := newEntry(source)
-	contents := b.cut(&arrival)
+	contents := append(b.cut(&arrival), b.cutProbes(&arrival)...)
+	segments := slices.Concat(arrival.Segments, arrival.Probes)
 	if len(contents) == 0 {
 		return arrival, nil
 	}
@@ -94,11 +96,11 @@ func (b *Batch) Commit(ctx context.Context, files store.Store, source Source) (A
 	}
 	uploads, uploadCtx := errgroup.WithContext(ctx)
 	uploads.SetLimit(parallelUploads)
-	for i, segment := range arrival.Segments {
+	for i, segment := range segments {
 		uploads.Go(func() error { return upload(uploadCtx, files, segment.Key, contents[i]) })
 	}
 	if err := uploads.Wait(); err != nil {
-		for _, segment := range arrival.Segments {
+		for _, segment := range segments {
 			_ = files.Delete(context.WithoutCancel(ctx), segment.Key) // one that stays is in no journal, so counts nothing
 		}
 		return Arrival{}, err

@@ -51,6 +51,8 @@ type Source struct {
 	Name string `json:"name"` // of the file or the server
 	// Files names those of a server's log that were shipped and have a tally in the store.
 	Files []string `json:"files,omitempty"`
+	// Spooled is all of them that had entries.
+	Spooled []Spooled `json:"spooled,omitempty"`
 }
 
 // Arrival is an entry of the journal: segments that came together, or what became of earlier ones.
@@ -61,14 +63,15 @@ type Arrival struct {
 	Time     time.Time `json:"time"`
 	Source   Source    `json:"source"`
 	Segments []Segment `json:"segments,omitempty"`
+	Probes   []Segment `json:"probes,omitempty"`
 
 	Withdraws []Withdrawn `json:"withdraws,omitempty"`
 	Reason    string      `json:"reason,omitempty"`
 	// Abandons is the ID of an import or a replacement that has no entry, and now never will.
 	Abandons string `json:"abandons,omitempty"`
 
-	Moves []Move `json:"moves,omitempty"`
-	Expires Hours `json:"expires,omitzero"`
+	Moves   []Move `json:"moves,omitempty"`
+	Expires Hours  `json:"expires,omitzero"`
 }
 
 func newEntry(source Source) Arrival {

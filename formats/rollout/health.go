@@ -23,6 +23,8 @@ const (
 
 // Health is what a server says of itself.
 type Health struct {
+	// Address is the IP address and port on which it listens.
+	Address string `json:"address,omitempty"`
 	// Revision is that of the snapshot in use, or 0 if there is none.
 	Revision uint32 `json:"revision"`
 	// Busy says that it has had requests for ads in the last minute.

@@ -26,6 +26,8 @@ const (
 	DeliveryHourly Name = "delivery_hourly"
 	Inventory      Name = "inventory"
 	Sales          Name = "sales"
+	ProbeRequests  Name = "probe_requests"
+	ProbeAds       Name = "probe_ads"
 
 	Networks  Name = "networks"
 	Sites     Name = "sites"
@@ -192,7 +194,7 @@ type NameRow struct {
 // Schema returns the columns of a kind of file.
 func (n Name) Schema() *parquet.Schema {
 	row, ok := map[Name]any{
-		AdRequests: AdRequestRow{}, ServedAds: ServedAdRow{}, Ledger: LedgerRow{},
+		AdRequests: AdRequestRow{}, ServedAds: ServedAdRow{}, Ledger: LedgerRow{}, ProbeRequests: AdRequestRow{}, ProbeAds: ServedAdRow{},
 		Delivery: DeliveryRow{}, DeliveryHourly: HourlyRow{}, Inventory: InventoryRow{}, Sales: SaleRow{},
 		ByHour: ByHourRow{}, BySite: BySiteRow{}, ByLine: ByLineRow{}, ByAudience: ByAudienceRow{}, ByVideo: ByVideoRow{}, Viewers: ViewerRow{},
 		ForecastTraffic: ForecastTrafficRow{}, ForecastLines: ForecastLineRow{},

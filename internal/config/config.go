@@ -36,6 +36,7 @@ type Config struct {
 	Console   Console   `yaml:"console"`
 	Temporal  Temporal  `yaml:"temporal"`
 	Alerts    Alerts    `yaml:"alerts"`
+	Probe     Probe     `yaml:"probe"`
 
 	Datacenter Datacenter `yaml:"datacenter"`
 }
@@ -116,6 +117,7 @@ func Default(home Home) Config {
 		},
 		Forecast:  defaultForecast(),
 		Temporal:  defaultTemporal(),
+		Probe:     defaultProbe(),
 		Scheduler: Scheduler{KeepHistory: 30 * 24 * time.Hour},
 	}
 }
@@ -189,5 +191,5 @@ func (c *Config) decode(text []byte) error {
 		}
 	}
 	return errors.Join(c.Store.S3.check(), c.Node.check(c.Store), c.Datacenter.check(c.Store),
-		c.Serve.check(), c.Cache.check(), c.Console.check(), c.Forecast.check(), c.Alerts.check(), c.checkTemporal())
+		c.Serve.check(), c.Cache.check(), c.Console.check(), c.Forecast.check(), c.Alerts.check(), c.Probe.check(), c.checkTemporal())
 }

@@ -60,7 +60,7 @@ CREATE TABLE IF NOT EXISTS log_cursor (
 	frozen     BIGINT NOT NULL
 ) {table};
 REPLACE INTO log_cursor VALUES (1, 0, '', 0);
-`}}
+` + serversSchema}}
 
 // Index is safe for concurrent use, by several processes too.
 type Index struct {
@@ -168,6 +168,9 @@ func (x *Index) add(ctx context.Context, from cursor, arrivals []journal.Arrival
 			return err
 		}
 		if moved, err := result.RowsAffected(); err != nil || moved == 0 {
+			return err
+		}
+		if err := insertServers(ctx, tx, arrivals); err != nil {
 			return err
 		}
 		return apply(ctx, tx, arrivals)

@@ -38,6 +38,8 @@ const (
 	Hours Shard = "hours" // the log-level tables and the ledger
 	Names Shard = "names"
 	Days  Shard = "days" // no files: how much of the logs each local day has counted
+	// Probes has the latest day of end-to-end probes.
+	Probes Shard = "probes"
 	// Forecasts has a partition for each forecast that is kept. No load touches it.
 	Forecasts Shard = "forecasts"
 )

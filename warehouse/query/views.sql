@@ -100,3 +100,14 @@ SELECT {{template "transaction"}}, f.position, {{template "holders"}}, {{templat
 FROM {{files "served_ads"}} f
 {{template "join holders"}} {{template "join party" "seller"}}
 {{template "join site"}} {{template "join video"}} {{template "join line item"}} {{template "join creative"}};
+
+-- Counts, where served_ads has flags, so that a probe that is there twice shows.
+CREATE VIEW probes AS
+SELECT transaction_id, min(request_time) AS request_time, count(*) FILTER (served IS NULL) AS requests,
+  count(*) FILTER (served) AS served, count(*) FILTER (impression) AS impressions,
+  count(*) FILTER (start) AS starts, count(*) FILTER (complete) AS completes
+FROM (
+  SELECT {{template "transaction"}} FROM {{files "probe_requests"}} f
+  UNION ALL BY NAME
+  SELECT {{template "transaction"}}, f.served, f.impression, f.start, f.complete FROM {{files "probe_ads"}} f)
+GROUP BY transaction_id;

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
@@ -110,6 +111,9 @@ func (b *Books) Close(ctx context.Context, pipeline Pipeline, request CloseReque
 	if err := d.checkDaysClosed(ctx, request.Now); err != nil {
 		return nil, err
 	}
+	if err := d.checkShipped(ctx); err != nil {
+		return nil, err
+	}
 	statements, err := d.settledStatements(ctx, pipeline)
 	if err != nil {
 		return nil, err
@@ -161,6 +165,24 @@ func (d *draft) checkDaysClosed(ctx context.Context, now time.Time) error {
 		}
 	}
 	return nil
+}
+
+// checkShipped refuses while an ad server, alive or dead, may hold records that count in the month.
+func (d *draft) checkShipped(ctx context.Context) error {
+	var end time.Time
+	year, month, day := (d.month.Last() + 1).Midnight().Date()
+	for _, network := range d.networks {
+		if own := time.Date(year, month, day, 0, 0, 0, 0, network.Zone); own.After(end) {
+			end = own
+		}
+	}
+	holding, err := fleet.NewAccounts(d.files).Holding(ctx, end.Add(d.config.Warehouse.ExpireAfter))
+	if err != nil || len(holding) == 0 {
+		return err
+	}
+	return refusef("the ad server %s has shipped no logs since %s, and may hold some of %s: "+
+		"let it ship, start it again or, if its disk is lost, run 'sprocket rollout forget %[1]s'",
+		holding[0].Server.Server(), holding[0].Until.Format(time.RFC3339), d.month)
 }
 
 // settledStatements returns statements from a generation that lacks nothing.
