@@ -33,7 +33,6 @@ type anchor struct {
 
 // anchors are in the order in which they are read: each before all that it may speak of.
 var anchors = []anchor{
-	{"probes/history", true},
 	{"fleet/rollout", true},
 	{"fleet/orders", true},
 	{"private/snapshots/releases", false},
@@ -53,7 +52,7 @@ var anchors = []anchor{
 }
 
 // leftOut is what speaks of running processes, or names the installation, and is not true of a restored home.
-var leftOut = []string{store.Pins, "mark", "fleet/health", "fleet/logs", "fleet/presence", "fleet/counts", "fleet/relay1", "fleet/datacenters"}
+var leftOut = []string{store.Pins, "mark", "fleet/health", "fleet/logs", "fleet/presence", "fleet/counts", "fleet/relay1", "fleet/datacenters", "probes/history"}
 
 func within(key, folder string) bool {
 	rest, ok := strings.CutPrefix(key, folder)
