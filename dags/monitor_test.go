@@ -291,7 +291,9 @@ func TestTheMonitorDAGTellsOfAStoreThatIsDownAndBeatsOnlyIfItCan(t *testing.T) {
 
 	h.files = downStore{h.files}
 	hook.Refusing.Store(true)
-	assert.Empty(t, h.runLatest("monitor").Failures)
+	if failures := h.runLatest("monitor").Failures; assert.Len(t, failures, 1) {
+		assert.ErrorContains(t, failures[0], "monitor.probe", "which needs the store, as the checks do not")
+	}
 	assert.Empty(t, heart.Take())
 
 	hook.Refusing.Store(false)

@@ -60,7 +60,7 @@ func CheckLogs(ctx context.Context, files store.Store, index *arrivals.Index, no
 		if gone && !a.Closed {
 			findings = append(findings, monitor.Finding{
 				Kind: "logs-stranded", Subject: string(a.Server), Priority: monitor.P2,
-				Message: fmt.Sprintf("Ad server %s is gone or cut off. Its disk holds what it has logged since %s, at least %d requests and beacons. "+
+				Message: fmt.Sprintf("Ad server %s is gone or cut off. Its disk holds whatever it has logged since %s: %d requests and beacons when it last said. "+
 					"Start it again or, if the disk is lost, run 'sprocket rollout forget %[1]s'.", name, until, max(0, a.Written-a.arrived)),
 			})
 		}
