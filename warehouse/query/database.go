@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
@@ -32,38 +34,76 @@ func connect(ctx context.Context, setup string) (*sql.DB, error) {
 // Database is a DuckDB that can read the warehouse's files, of any generation,
 // and has no views. It is safe for concurrent use.
 type Database struct {
-	db     *sql.DB
 	folder store.Folder
+	memory config.Bytes
 	// scratch is the one folder in which it may write. A disk that is full or read-only
 	// gives none, which is a fault only for a query that needs it.
 	scratch    *store.Scratch
 	scratchErr error
+
+	mu    sync.RWMutex // held to take a connection
+	db    *sql.DB
+	since int64 // the first generation that db was asked about
 }
 
 // OpenDatabase starts a DuckDB that spills what does not fit in so much memory.
 // Zero leaves the limit to DuckDB.
 func OpenDatabase(ctx context.Context, n *node.Node, memory config.Bytes) (_ *Database, err error) {
-	d := &Database{folder: n.Local}
-	var spillDir string
-	if d.scratch, d.scratchErr = store.NewScratch(n.Settings.Home.Temp()); d.scratchErr == nil {
-		spillDir = d.scratch.Path
-	}
-	var limit string
-	if memory > 0 {
-		limit = fmt.Sprintf("SET memory_limit = '%dB';", memory)
-	}
-	allowed := d.folder.Path(generation.Folder)
-	d.db, err = connect(ctx, limit+fmt.Sprintf(`
-		SET GLOBAL TimeZone = 'UTC';
-		SET GLOBAL parquet_metadata_cache = true;
-		SET temp_directory = %s;
-		SET allowed_directories = [%s, %s];
-		SET enable_external_access = false;
-		SET lock_configuration = true`, Literal(spillDir), Literal(allowed), Literal(globEscaper.Replace(allowed))))
-	if err != nil {
+	d := &Database{folder: n.Local, memory: memory}
+	d.scratch, d.scratchErr = store.NewScratch(n.Settings.Home.Temp())
+	if d.db, err = d.start(ctx); err != nil {
 		return nil, errors.Join(err, d.removeScratch())
 	}
 	return d, nil
+}
+
+func (d *Database) start(ctx context.Context) (*sql.DB, error) {
+	var limit, spillDir string
+	if d.memory > 0 {
+		limit = fmt.Sprintf("SET memory_limit = '%dB';", d.memory)
+	}
+	tables := d.folder.Path(generation.Folder)
+	allowed := Literal(tables) + ", " + Literal(globEscaper.Replace(tables))
+	if d.scratch != nil {
+		spillDir = filepath.Join(d.scratch.Path, rand.Text()) // the DuckDB before may still be spilling
+		allowed += ", " + Literal(d.scratch.Path)
+	}
+	return connect(ctx, limit+fmt.Sprintf(`
+		SET GLOBAL TimeZone = 'UTC';
+		SET GLOBAL parquet_metadata_cache = true;
+		SET temp_directory = %s;
+		SET allowed_directories = [%s];
+		SET enable_external_access = false;
+		SET lock_configuration = true`, Literal(spillDir), allowed))
+}
+
+// renewEvery is how many generations' superseded files a DuckDB may remember.
+const renewEvery = 16
+
+// Follow tells a long-lived database of the generation that is live. DuckDB keeps the
+// footer of every file that it has read and cannot be told to forget, so now and then
+// a new one takes over. The old one ends with its last result.
+func (d *Database) Follow(ctx context.Context, live generation.Generation) error {
+	if !d.mu.TryLock() { // nobody should wait for this
+		return nil
+	}
+	defer d.mu.Unlock()
+	if d.since = cmp.Or(d.since, live.Number); live.Number < d.since+renewEvery {
+		return nil
+	}
+	fresh, err := d.start(ctx)
+	if err != nil {
+		return err
+	}
+	old := d.db
+	d.db, d.since = fresh, live.Number
+	return old.Close()
+}
+
+func (d *Database) conn(ctx context.Context) (*sql.Conn, error) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.db.Conn(ctx)
 }
 
 // Close stops the database, once its results are closed.
@@ -83,6 +123,8 @@ func (d *Database) Scan(name table.Name, files []table.File) string {
 
 // QueryRow runs a query of one row.
 func (d *Database) QueryRow(ctx context.Context, query string) *sql.Row {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
 	return d.db.QueryRowContext(ctx, query)
 }
 

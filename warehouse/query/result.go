@@ -26,7 +26,7 @@ type Result struct {
 
 // Hold runs a query. Close the result.
 func (d *Database) Hold(ctx context.Context, query string) (*Result, error) {
-	conn, err := d.db.Conn(ctx)
+	conn, err := d.conn(ctx)
 	if err != nil {
 		return nil, err
 	}

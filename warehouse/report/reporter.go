@@ -137,6 +137,9 @@ func (r *Reporter) view(ctx context.Context, network int64) (_ *view, err error)
 	if v.live, err = r.node.Live(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.database.Follow(ctx, v.live); err != nil {
+		return nil, err
+	}
 	v.shard, err = v.findShard(ctx)
 	v.live = v.live.For(v.shard)
 	return v, err
