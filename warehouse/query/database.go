@@ -97,7 +97,7 @@ func (d *Database) Follow(ctx context.Context, live generation.Generation) error
 	}
 	old := d.db
 	d.db, d.since = fresh, live.Number
-	return old.Close()
+	return disconnect(old)
 }
 
 func (d *Database) conn(ctx context.Context) (*sql.Conn, error) {
@@ -107,7 +107,7 @@ func (d *Database) conn(ctx context.Context) (*sql.Conn, error) {
 }
 
 // Close stops the database, once its results are closed.
-func (d *Database) Close() error { return errors.Join(d.db.Close(), d.removeScratch()) }
+func (d *Database) Close() error { return errors.Join(disconnect(d.db), d.removeScratch()) }
 
 func (d *Database) removeScratch() error {
 	if d.scratch == nil {

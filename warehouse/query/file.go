@@ -121,7 +121,7 @@ func buildFile(ctx context.Context, n *node.Node, g generation.Generation) ([]by
 	if err = createViews(ctx, db, n, g, 0); err == nil {
 		_, err = db.ExecContext(ctx, "CHECKPOINT") // reports a full disk, as closing would not
 	}
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err := errors.Join(err, disconnect(db)); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)
