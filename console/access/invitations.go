@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -53,7 +54,8 @@ func (d *Directory) FirstWayIn(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	if !slices.Contains(users, waiting) {
-		if err := d.Add(ctx, waiting); err != nil {
+		// A refusal says that another console, starting at the same time, was first.
+		if err := d.Add(ctx, waiting); err != nil && !errors.As(err, new(RefusedError)) {
 			return "", err
 		}
 	}

@@ -18,7 +18,7 @@ func Ledger(ctx context.Context, files store.Store, g generation.Generation) ([]
 	if key == "" {
 		return nil, nil
 	}
-	rows, err := table.ReadAll[table.LedgerRow](ctx, files, table.KeyOf(strings.TrimSuffix(key, ".json"), table.Ledger))
+	rows, err := table.ReadAll[table.LedgerRow](ctx, files, table.KeyOf(strings.TrimSuffix(key, generation.ManifestExtension), table.Ledger))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return rows, err
 	}
