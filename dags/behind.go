@@ -68,10 +68,11 @@ func (e *env) doubtfulDays(ctx context.Context, last table.Date) (doubtful days,
 		noted[partition.Span] = partition.Counted
 	}
 	doubtful, first = days{}, last
+	kept := live[generation.Hours].Kept
 	for date := range dates {
 		for _, zone := range networks.zones {
 			start, end := rollup.Day(date, zone)
-			if day := (generation.Span{Start: start, End: end}); date <= last && noted[day] != countedIn(day, hours) {
+			if day := (generation.Span{Start: start, End: end}); date <= last && !kept.Fixes(day) && noted[day] != countedIn(day, hours) {
 				doubtful[scheduler.Interval(day)], first = true, min(first, date)
 			}
 		}

@@ -30,5 +30,6 @@ func (p *Pipeline) Checks() []monitor.Check {
 		}),
 		health.Disks(e.config),
 		{Name: "capacity", Find: p.checkCapacity},
+		{Name: "retention", Find: p.env.checkRetention},
 	}
 }

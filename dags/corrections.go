@@ -56,6 +56,11 @@ func (e *env) weigh(ctx context.Context, records corrections.Records, draft corr
 	if err != nil {
 		return total, err
 	}
+	if kept, frozen, err := e.frozenAmong(ctx, hours); err != nil {
+		return total, err
+	} else if frozen {
+		return total, correct.RefusalError(fmt.Sprintf("the logs before %s UTC have expired, so what was counted from them can no longer be changed", kept))
+	}
 	first, last := draft.Change.Hours()
 	logged, err := e.arrivals.Logged(ctx, first, last)
 	if err != nil {
@@ -107,7 +112,15 @@ func (p *Pipeline) ApplyCorrection(ctx context.Context, record corrections.Recor
 			touched.addOverlapping(hour, zone)
 		}
 	}
-	return p.Run(ctx, scheduler.Request{Targets: touched.targets(), Progress: progress})
+	kept, frozen, err := p.env.frozenAmong(ctx, hours)
+	if err != nil {
+		return scheduler.Report{}, err
+	}
+	report, err := p.Run(ctx, scheduler.Request{Targets: touched.targets(), Progress: progress})
+	if err == nil && frozen {
+		err = fmt.Errorf("the logs before %s UTC expired while the correction was being made, so it holds only from then", kept)
+	}
+	return report, err
 }
 
 // targets returns the steps that roll the days up and load them.

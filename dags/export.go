@@ -7,12 +7,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 
+	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/query"
 	"example.com/sprocket/warehouse/querylog"
 )
@@ -24,6 +28,9 @@ func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ e
 		return "", err
 	}
 	defer session.Close()
+	if err := checkKept(session.Kept, q); err != nil {
+		return "", err
+	}
 	result, err := session.Export(querylog.From(ctx, querylog.DAG), q.Text, q.Interval.Start, q.Interval.End)
 	if err != nil {
 		return "", err
@@ -37,6 +44,26 @@ func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ e
 		return "", err
 	}
 	return result.Digest, nil
+}
+
+// expirable finds the names of the tables that expire, with a few words that only look like them.
+var expirable = regexp.MustCompile(`(?i)\b(delivery|delivery_hourly|inventory|long_tail|ad_requests|served_ads)\b`)
+
+// checkKept keeps a run over an interval that has expired from replacing its file with an empty one.
+func checkKept(kept generation.Horizons, q scheduler.Query) error {
+	for _, word := range expirable.FindAllString(q.Text, -1) {
+		name, zone := table.Name(strings.ToLower(word)), q.Zone
+		switch name { //nolint:exhaustive // the others are dated by the network's clock, which is likely the DAG's
+		case "long_tail":
+			name = table.ByVideo
+		case table.AdRequests, table.ServedAds:
+			zone = time.UTC
+		}
+		if err := kept.Lacks(name, table.DateOf(q.Interval.Start.In(zone))); err != nil {
+			return fmt.Errorf("%w, so the task's file stays as it is", err)
+		}
+	}
+	return nil
 }
 
 // writeOutput replaces a task's file, whole or not at all.

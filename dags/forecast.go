@@ -7,11 +7,12 @@ import (
 	"maps"
 
 	"example.com/sprocket/formats/adlog"
-	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/forecast"
 	"example.com/sprocket/jobs/forecast/sample"
+	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/generation"
 )
 
@@ -58,26 +59,45 @@ func (sampleJob) Changes(_ context.Context, since string) ([]scheduler.Interval,
 }
 
 func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Upstream) (parts []scheduler.Part, _ error) {
+	kept, err := retention.Current(ctx, j.files, j.arrivals)
+	if err != nil {
+		return nil, err
+	}
+	if kept.Covers(generation.ForecastsKind, asOf(step)) {
+		return nil, fmt.Errorf("the forecasts before %s have expired under retention.forecasts", kept.Forecasts)
+	}
 	inputs, costs := map[table.Date]sampleInput{}, map[table.Date]int64{}
-	days, err := j.forecaster().Days(asOf(step), func(date table.Date) (string, error) {
+	days, err := j.forecaster().Days(ctx, asOf(step), kept.Logs, func(date table.Date) (string, error) {
+		if date < kept.Logs {
+			logged, err := j.arrivals.Logged(ctx, firstHour(date), firstHour(date+1)-1)
+			return j.identify(logged), err
+		}
 		logs, err := j.logsOn(ctx, date)
-		var in sampleInput
+		in, logged := sampleInput{}, map[adlog.Hour]arrivals.Logged{}
 		for hour, segments := range logs.Hours {
-			in.Segments[hour], logs.Hours[hour] = len(segments), journal.Unmoved(segments)
-			for _, segment := range segments {
-				costs[date] += segment.Placements
+			in.Segments[hour] = len(segments)
+			for _, s := range segments {
+				costs[date] += s.Placements
+				logged[s.Hour] = logged[s.Hour].Plus(arrivals.Logged{Records: s.Records, Through: s.Arrival})
 			}
 		}
-		if inputs[date] = in; err != nil || costs[date] == 0 {
-			return "", err
-		}
-		return fingerprint(logs), nil
+		inputs[date] = in
+		return j.identify(logged), err
 	})
 	for _, day := range days {
 		in := sampleInput{day, inputs[day.Date].Segments}
 		parts = append(parts, scheduler.Part{Name: day.Date.String(), Input: encode(in), Fingerprint: fingerprint(day), Cost: costs[day.Date]})
 	}
 	return parts, err
+}
+
+// identify names a day's logs by what is still known of them once they have expired.
+func (j sampleJob) identify(logged map[adlog.Hour]arrivals.Logged) string {
+	maps.DeleteFunc(logged, func(_ adlog.Hour, logs arrivals.Logged) bool { return logs.Records == 0 })
+	if len(logged) == 0 {
+		return ""
+	}
+	return fingerprint(logged, j.config.Warehouse.ExpireAfter)
 }
 
 func (j sampleJob) logsOn(ctx context.Context, date table.Date) (logs sample.Logs, err error) {
@@ -93,15 +113,17 @@ func (j sampleJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	if err != nil {
 		return scheduler.Output{}, err
 	}
+	output := scheduler.Output{Manifest: encode(in.Day), Digest: attempt.Part.Fingerprint, Scratch: in.Keys()}
 	logs, err := j.logsOn(ctx, in.Date)
-	if err != nil {
+	if errors.Is(err, arrivals.ErrFrozen) && in.Segments == [24]int{} { // it was planned for the files that it has
+		return output, nil
+	} else if err != nil {
 		return scheduler.Output{}, err
 	}
 	for hour, segments := range logs.Hours {
 		logs.Hours[hour] = segments[:min(len(segments), in.Segments[hour])]
 	}
-	err = j.forecaster().Sample(ctx, in.Day, &logs)
-	return scheduler.Output{Manifest: encode(in.Day), Digest: attempt.Part.Fingerprint, Scratch: in.Keys()}, err
+	return output, j.forecaster().Sample(ctx, in.Day, &logs)
 }
 
 type projectJob struct{ *env }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/scheduler"
 )
 
@@ -19,6 +20,26 @@ func (chore) Plan(context.Context, scheduler.Step, scheduler.Upstream) ([]schedu
 
 func (c chore) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
 	return scheduler.Output{}, c(ctx, attempt.Log)
+}
+
+func (p *Pipeline) expireData(ctx context.Context, log io.Writer) error {
+	expiry, err := p.Expire(ctx, time.Now())
+	if err != nil {
+		return err
+	}
+	if fmt.Fprintln(log, expiry); expiry.Waits != "" { // the monitor tells of it if it lasts
+		fmt.Fprintln(log, "Some data is past its time, and stays for now:", expiry.Waits)
+	}
+	return nil
+}
+
+// CollectGarbage deletes the files that neither readers nor later runs need as of now.
+func (p *Pipeline) CollectGarbage(ctx context.Context, now time.Time) error {
+	results := func(ctx context.Context) ([]string, error) {
+		keys, err := p.Keys(ctx)
+		return keys.Files, err
+	}
+	return retention.Collector{Config: p.env.config, Files: p.env.files, Index: p.env.arrivals, Results: results}.Collect(ctx, now)
 }
 
 func (p *Pipeline) collectGarbage(ctx context.Context, _ io.Writer) error {

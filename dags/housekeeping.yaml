@@ -2,7 +2,9 @@
 schedule: "30 * * * *"
 catchup: latest
 tasks:
-  collect-garbage:  # warehouse files that nothing needs, and what killed imports left
+  expire:           # what the settings of retention let go
+    job: expire
+  collect-garbage:  # files that nothing needs
     job: collect-garbage
   prune-history:    # attempts and their logs, by age
     job: prune-history

@@ -28,6 +28,8 @@ type loadInput struct {
 	// After names the shards without which this one stays as it is.
 	After   []generation.Shard `json:"after,omitempty"`
 	Resumes bool               `json:"resumes,omitzero"`
+	// Refusal says why the shard must stay as it is, if it must.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 type loadManifest struct {
@@ -52,6 +54,10 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 		return nil, err
 	}
 	if offers[generation.Days], err = j.countedOffer(ctx, upstream, offers); err != nil {
+		return nil, err
+	}
+	// A home that has expired anything has hours.
+	if err := j.spareExpired(ctx, offers, live[generation.Hours].Kept); err != nil {
 		return nil, err
 	}
 	// After the days, as trouble with probes must keep none open.
@@ -85,7 +91,7 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 	}
 	for _, in := range inputs {
 		const rowsPerRecord = 16 // checking a row costs about this much less than making it
-		part := loadInput{Input: in, Tied: together, Resumes: live[in.Shard].Released}
+		part := loadInput{Input: in, Tied: together, Resumes: live[in.Shard].Released, Refusal: networks.stranded(in.Shard, live[in.Shard])}
 		if in.Shard == generation.Days {
 			part.After = slices.DeleteFunc(changing, func(s generation.Shard) bool { return s == generation.Probes })
 		}
@@ -124,6 +130,9 @@ func (j loadJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.
 	in, err := inputOf[loadInput](attempt)
 	if err != nil {
 		return scheduler.Output{}, err
+	}
+	if in.Refusal != "" {
+		return scheduler.Output{}, errors.New(in.Refusal)
 	}
 	change, written, err := load.Run(ctx, j.files, attempt.ID, in.Input)
 	change.Resumes = in.Resumes

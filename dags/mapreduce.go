@@ -2,12 +2,15 @@ package dags
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/mapreduce"
 	"example.com/sprocket/scheduler"
+	"example.com/sprocket/warehouse/arrivals"
+	"example.com/sprocket/warehouse/generation"
 )
 
 func (e *env) logsOf(ctx context.Context, step scheduler.Step) (logs mapreduce.Logs, err error) {
@@ -41,7 +44,9 @@ type (
 
 func (j mapJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Upstream) (parts []scheduler.Part, err error) {
 	logs, err := j.logsOf(ctx, step)
-	if err != nil {
+	if errors.Is(err, arrivals.ErrFrozen) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	for i, in := range mapreduce.PlanMaps(logs, int64(j.config.Warehouse.TaskMemory)) {
@@ -75,6 +80,8 @@ type reduceJob struct{ *env }
 type reduceInput struct {
 	mapreduce.ReduceInput
 	Through int64 `json:"through"`
+	// Frozen is all that the part of a frozen hour has.
+	Frozen *generation.Partition `json:"frozen,omitempty"`
 }
 
 type reduceManifest struct {
@@ -84,9 +91,18 @@ type reduceManifest struct {
 	mapreduce.ReduceOutput
 }
 
+// output lacks the files, which the run state is to watch only while they can be made again.
+func (m reduceManifest) output() scheduler.Output {
+	return scheduler.Output{Manifest: encode(m), Digest: fingerprint(m.Digest, m.Fates), Warnings: m.Damage}
+}
+
+func bucketName(i int) string { return fmt.Sprint("bucket-", i) }
+
 func (j reduceJob) Plan(ctx context.Context, step scheduler.Step, upstream scheduler.Upstream) (parts []scheduler.Part, err error) {
 	logs, err := j.logsOf(ctx, step)
-	if err != nil {
+	if errors.Is(err, arrivals.ErrFrozen) {
+		return j.planFrozen(ctx, step)
+	} else if err != nil {
 		return nil, err
 	}
 	mapped := partsOf(upstream[mapTask])
@@ -111,7 +127,7 @@ func (j reduceJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 	for i, in := range mapreduce.PlanReduces(logs, maps) {
 		in.Corrections = corrections
 		parts = append(parts, scheduler.Part{
-			Name: fmt.Sprint("bucket-", i), Input: encode(reduceInput{in, max(mappedThrough, through(in.Logs))}),
+			Name: bucketName(i), Input: encode(reduceInput{ReduceInput: in, Through: max(mappedThrough, through(in.Logs))}),
 			Fingerprint: fingerprint(in.Unmoved(), shuffled, corrections), Cost: in.Counts().Placements,
 		})
 	}
@@ -126,11 +142,11 @@ func (j reduceJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	if in.Segments, err = j.arrivals.Locate(ctx, in.Segments); err != nil {
 		return scheduler.Output{}, err
 	}
+	if in.Frozen != nil {
+		return j.handOn(ctx, in.Frozen)
+	}
 	out, err := mapreduce.Reduce(ctx, j.files, int64(j.config.Warehouse.TaskMemory), attempt.ID, in.ReduceInput)
-	return scheduler.Output{
-		Manifest: encode(reduceManifest{Attempt: attempt.ID, Corrections: in.Corrections.Digests()(in.Hour), Through: in.Through, ReduceOutput: out}),
-		Digest:   fingerprint(out.Digest, out.Fates),
-		Files:    append(table.Keys(out.Files), out.Facts.Key, out.Tally),
-		Warnings: out.Damage,
-	}, err
+	output := reduceManifest{Attempt: attempt.ID, Corrections: in.Corrections.Digests()(in.Hour), Through: in.Through, ReduceOutput: out}.output()
+	output.Files = append(table.Keys(out.Files), out.Facts.Key, out.Tally)
+	return output, err
 }

@@ -65,7 +65,7 @@ func hourCandidate(hour generation.Span, bucket reduceManifest) load.Candidate {
 	return load.Candidate{
 		Partition: generation.Partition{
 			Span: hour, Attempt: bucket.Attempt, Files: bucket.Files, Fates: bucket.Fates, Tally: bucket.Tally, Through: bucket.Through,
-			Counted: generation.Counted{Corrections: bucket.Corrections},
+			Facts: bucket.FactsFile, Digest: bucket.Digest, Counted: generation.Counted{Corrections: bucket.Corrections},
 		},
 		Expected: map[int64]table.Sums{table.NoNetwork: earned},
 	}

@@ -8,9 +8,7 @@ import (
 	"embed"
 	"errors"
 	"sync/atomic"
-	"time"
 
-	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
@@ -20,7 +18,6 @@ import (
 	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/corrections"
-	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/placement"
 	"example.com/sprocket/warehouse/querylog"
@@ -57,6 +54,7 @@ type env struct {
 	arrivals *arrivals.Index
 	networks *networkCache
 	indexes  indexCache
+	hours    *hoursCache
 	weighed  atomic.Pointer[weighing] // the last draft of a correction
 
 	corrections corrections.Book
@@ -74,7 +72,7 @@ func openEnv(ctx context.Context, settings config.Config, files store.Store, sou
 	}
 	return &env{
 		config: settings, files: files, node: node.New(settings, files), catalog: source, arrivals: index,
-		networks: new(networkCache), indexes: newIndexCache(), corrections: corrections.Open(files), placements: placement.Open(files),
+		networks: new(networkCache), hours: new(hoursCache), indexes: newIndexCache(), corrections: corrections.Open(files), placements: placement.Open(files),
 	}, nil
 }
 
@@ -105,7 +103,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	}
 	p, jobs := &Pipeline{env: e}, e.jobs()
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
-	jobs["compact-logs"] = chore(p.compactLogs)
+	jobs["compact-logs"], jobs["expire"] = chore(p.compactLogs), chore(p.expireData)
 	jobs["note-peaks"], jobs["replay-queries"], jobs["send-digest"] = chore(p.notePeaks), chore(p.replayQueries), digestJob{p}
 	jobs["monitor"], jobs["probe"] = monitorJob{p.checkAll}, monitorJob{p.probe}
 	engine := scheduler.Config{
@@ -155,21 +153,4 @@ func parseBuiltIn() (dags []*dag.DAG, _ error) {
 // Close disconnects from the run state.
 func (p *Pipeline) Close() error {
 	return errors.Join(p.Engine.Close(), p.Monitor.Close(), p.queries.Close(), p.env.arrivals.Close())
-}
-
-// longestUpload is how long an unfinished upload may still be a live process's.
-const longestUpload = 24 * time.Hour
-
-// CollectGarbage deletes the files that neither readers nor later runs need as of now.
-func (p *Pipeline) CollectGarbage(ctx context.Context, now time.Time) error {
-	keys, err := p.Keys(ctx)
-	if err != nil {
-		return err
-	}
-	if bucket, ok := p.env.files.(*store.S3); ok {
-		if err := bucket.AbortUploads(ctx, now.Add(-longestUpload)); err != nil {
-			return err
-		}
-	}
-	return errors.Join(generation.Collect(ctx, p.env.files, keys.Files, p.env.config.Warehouse.KeepSuperseded, now), journal.Collect(ctx, p.env.files, now))
 }

@@ -83,7 +83,7 @@ func (n *networks) owed(name generation.Shard, live map[generation.Shard]load.Sh
 		return owed
 	}
 	for _, partition := range shard.Partitions {
-		if shard.Released || n.outdated(partition) {
+		if !shard.Kept.Fixes(partition.Span) && (shard.Released || n.outdated(partition)) {
 			owed.addAnew(partition.Span, zonesOf(n.settingsOf(partition.Networks)))
 		}
 	}
@@ -93,7 +93,13 @@ func (n *networks) owed(name generation.Shard, live map[generation.Shard]load.Sh
 			owed.addAnew(counted.Span, zones)
 		}
 	}
-	return owed
+	return owed.withoutFixed(shard.Kept)
+}
+
+// withoutFixed deletes the days that can no longer be made.
+func (d days) withoutFixed(kept generation.Horizons) days {
+	maps.DeleteFunc(d, func(day scheduler.Interval, _ bool) bool { return kept.Fixes(generation.Span(day)) })
+	return d
 }
 
 // addAnew adds a day, and those that cover its time in some zones.
@@ -109,6 +115,10 @@ func (j rollupJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 	if err != nil || len(hours) == 0 {
 		return nil, err
 	}
+	live, err := generation.Live(ctx, j.files)
+	if err != nil || live.Kept.Fixes(generation.Span(step.Interval)) {
+		return nil, err
+	}
 	networks, err := j.currentNetworks(ctx)
 	if err != nil {
 		return nil, err
@@ -117,7 +127,6 @@ func (j rollupJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 	if err != nil {
 		return nil, err
 	}
-	live, err := generation.Live(ctx, j.files)
 	var held []generation.Shard
 	for _, in := range inputs {
 		if hold, found := live.Holds[generation.NetworkShard(in.Shard)]; found && !hold.Released {
@@ -134,7 +143,7 @@ func (j rollupJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 	if len(held) > 0 {
 		parts = append(parts, scheduler.Part{Name: heldPart, Input: encode(rollupManifest{Held: held}), Fingerprint: fingerprint(held)})
 	}
-	return parts, err
+	return parts, nil
 }
 
 func (j rollupJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {

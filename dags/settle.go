@@ -14,7 +14,11 @@ func (e *env) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	job := settle.Job{Files: e.files, Zones: map[int64]*time.Location{}}
+	frozen, err := e.arrivals.Frozen(ctx)
+	if err != nil {
+		return err
+	}
+	job := settle.Job{Files: e.files, Frozen: frozen, Zones: map[int64]*time.Location{}}
 	for id, settings := range networks.settings {
 		job.Zones[id] = settings.Zone.Location
 	}

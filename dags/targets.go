@@ -27,6 +27,10 @@ func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]sc
 	if err != nil {
 		return nil, err
 	}
+	kept, err := p.Horizons(ctx)
+	if err != nil {
+		return nil, err
+	}
 
 	targets := []scheduler.Step{loadStep}
 	type localDate struct {
@@ -35,7 +39,7 @@ func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]sc
 	}
 	dates := map[localDate]bool{}
 	for hour := range hours {
-		if date := table.DateOf(hour.Start); from <= date && date <= to {
+		if date := table.DateOf(hour.Start); max(from, kept.Logs) <= date && date <= to {
 			targets = append(targets, scheduler.Step{DAG: Warehouse, Task: reduceTask, Interval: hour})
 		}
 		for _, zone := range networks.zones {
@@ -49,7 +53,7 @@ func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]sc
 			wanted.add(local.date, local.zone, scheduler.Always)
 		}
 	}
-	for day := range wanted {
+	for day := range wanted.withoutFixed(kept.Horizons) {
 		targets = append(targets, scheduler.Step{DAG: Warehouse, Task: rollupTask, Interval: day})
 	}
 	return targets, nil

@@ -88,6 +88,9 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 	if request.Targets, err = pipeline.ReportTargets(ctx, from, to); err != nil {
 		return err
 	}
+	if err := noteExpired(ctx, pipeline, from); err != nil {
+		return err
+	}
 	if options.dryRun {
 		return printDryRun(ctx, out, options.format, pipeline, request)
 	}

@@ -68,7 +68,10 @@ Importing a file again is safe: its records count as duplicates.`,
 			if importer.Store, importer.TempDir = app.store(), app.config.Home.Temp(); dryRun {
 				return tryLogs(cmd, app, &importer, paths, format)
 			}
+			imported := map[int64]bool{}
+			defer reportSetAside(cmd, app, imported)
 			return importLogs(cmd, &importer, paths, func(path string, result ingest.Result) {
+				imported[result.Number] = true
 				fmt.Fprintf(cmd.OutOrStdout(), "%s: imported %s\n", path, describeImport(result, "set aside in "+importer.Rejects))
 				if len(result.Placeholders) > 0 {
 					fmt.Fprintf(cmd.OutOrStdout(), "%s: added placeholders for %s\n", path, describeMissing(result.Placeholders))
@@ -99,6 +102,9 @@ func tryLogs(cmd *cobra.Command, app *app, importer *ingest.Importer, paths []st
 	}
 	if len(trial.Missing) > 0 {
 		cmd.PrintErrf("would add placeholders for %s\n", describeMissing(trial.Missing))
+	}
+	if trial.SetAside > 0 {
+		cmd.PrintErrf("would set aside %s, as the logs of their hours have expired\n", counted(trial.SetAside, "record"))
 	}
 	var rows [][]printer.Cell
 	for _, m := range months {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -21,15 +22,7 @@ func logsListCommand(app *app) *cobra.Command {
 		Short: "List the imports, withdrawn ones too",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			index, err := app.openArrivals(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer index.Close()
-			if err := index.Sync(cmd.Context()); err != nil {
-				return err
-			}
-			imports, err := index.Imports(cmd.Context())
+			imports, err := app.imports(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -37,18 +30,30 @@ func logsListCommand(app *app) *cobra.Command {
 			for _, one := range imports {
 				rows = append(rows, importRow(one))
 			}
-			return printRows(cmd.OutOrStdout(), format, "#import imported file #records first_date last_date withdrawn reason", rows)
+			return printRows(cmd.OutOrStdout(), format, "#import imported file #records first_date last_date withdrawn reason #set_aside", rows)
 		},
 	}
 	cmd.Flags().Var(&format, "format", "table, csv or json")
 	return cmd
 }
 
+func (a *app) imports(ctx context.Context) ([]arrivals.Import, error) {
+	index, err := a.openArrivals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	if err := index.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return index.Imports(ctx)
+}
+
 func importRow(i arrivals.Import) []printer.Cell {
 	first, last := datesOf([]adlog.Hour{i.First, i.Last}, 0)
 	return []printer.Cell{
 		new(strconv.FormatInt(i.Number, 10)), timeCell(i.Time, time.UTC), textCell(i.Name), new(strconv.FormatInt(i.Records, 10)),
-		&first, &last, timeCell(i.Withdrawn, time.UTC), textCell(i.Reason),
+		&first, &last, timeCell(i.Withdrawn, time.UTC), textCell(i.Reason), new(strconv.FormatInt(i.SetAside, 10)),
 	}
 }
 

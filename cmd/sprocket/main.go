@@ -15,7 +15,7 @@ func main() {
 	app := new(app)
 	root := group("sprocket", "A self-hosted video ad platform around a batch pipeline",
 		demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app), reportCommand(app),
-		correctCommand(app), statementCommand(app), forecastCommand(app), shardsCommand(app),
+		correctCommand(app), statementCommand(app), forecastCommand(app), shardsCommand(app), retentionCommand(app),
 		consoleCommand(app), usersCommand(app), tokensCommand(app), nodeCommand(app), copyCommand(app), backupCommand(app), restoreCommand(app),
 		schedulerCommand(app), workerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app),
 		capacityCommand(app), queriesCommand(app), digestCommand(app),

@@ -24,7 +24,8 @@ func (a *app) pipeline(ctx context.Context) (*dags.Pipeline, error) {
 
 // publishNames shows a change of the catalog in the tables, if any are loaded.
 func (a *app) publishNames(ctx context.Context) error {
-	if live, err := generation.Live(ctx, a.store()); err != nil || live.Number == 0 { // and spare opening the run state
+	live, err := generation.Live(ctx, a.store())
+	if err != nil || live.Number == 0 { // and spare opening the run state
 		return err
 	}
 	source, err := a.catalog(ctx)
@@ -39,6 +40,9 @@ func (a *app) publishNames(ctx context.Context) error {
 	report, restates, err := pipeline.PublishNames(ctx)
 	if restates {
 		fmt.Fprintln(os.Stderr, "A network's settings have changed: the next backfill, or the scheduler, restates its history and shows any new names.")
+		if live.Kept.Facts != 0 {
+			fmt.Fprintln(os.Stderr, describeFixed(live.Kept.Facts))
+		}
 		return nil
 	}
 	return summarize(io.Discard, report, 0, err)

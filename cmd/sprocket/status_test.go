@@ -63,7 +63,9 @@ func TestAKilledSchedulerIsToldOfOnceAndAStoppedOneIsQuiet(t *testing.T) {
 	}
 	askers.Wait()
 	assert.Equal(t, []string{"firing scheduler-dead"}, ofScheduler())
-	assert.True(t, slices.ContainsFunc(post.Take(), func(l inbox.Letter) bool { return strings.Contains(l.Header.Get("Subject"), "P1 firing: scheduler-dead") }))
+	assert.True(t, slices.ContainsFunc(post.Take(), func(l inbox.Letter) bool {
+		return strings.Contains(l.Header.Get("Subject"), "P1 firing: scheduler-dead")
+	}))
 
 	scheduler = start()
 	assert.Empty(t, p.urgent())

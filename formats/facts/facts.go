@@ -7,6 +7,7 @@
 // Neither shards nor zones are baked in: changing them redoes no hour.
 //
 // A section is frames of requests, then frames of ads. Each frame holds a block.
+// The frames after the last section hold the [Index], as JSON.
 package facts
 
 import (

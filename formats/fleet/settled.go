@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"slices"
 
@@ -76,6 +77,25 @@ func (s *Settled) Totals() map[int64]Counts {
 		totals[cell.Line] = counts
 	}
 	return totals
+}
+
+// ReadTallies yields the stored tallies under some keys, in order.
+func ReadTallies(ctx context.Context, files store.Store, keys []string) iter.Seq2[Tally, error] {
+	return func(yield func(Tally, error) bool) {
+		unread := keys
+		for data, err := range store.GetEach(ctx, files, slices.Values(keys)) {
+			var tally Tally
+			if err == nil {
+				tally, err = DecodeTally(data)
+			}
+			if err != nil {
+				err = fmt.Errorf("%s: %w", unread[0], err)
+			}
+			if unread = unread[1:]; !yield(tally, err) {
+				return
+			}
+		}
+	}
 }
 
 // LatestSettled returns the warehouse's latest word.

@@ -7,8 +7,10 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -140,7 +142,21 @@ func fileKey(hour adlog.Hour, writer, entry string, ordinal int) string {
 }
 
 // HourFolder is where the files of a request hour lie.
-func HourFolder(hour adlog.Hour) string { return "logs/" + hour.Start().Time().Format("2006-01-02/15") }
+func HourFolder(hour adlog.Hour) string { return hour.Start().Time().Format(hourLayout) }
+
+const (
+	dateLayout = "logs/2006-01-02"
+	hourLayout = dateLayout + "/15"
+)
+
+// DateFolder holds the folders of a UTC date's hours.
+func DateFolder(date time.Time) string { return date.Format(dateLayout) }
+
+// HourOfKey returns the request hour of a segment's file, and whether the key is such a file's.
+func HourOfKey(key string) (adlog.Hour, bool) {
+	start, err := time.Parse(hourLayout, path.Dir(key))
+	return adlog.HourOf(start), err == nil && path.Ext(key) == ".log"
+}
 
 func upload(ctx context.Context, files store.Store, key string, blocks []spilledBlock) error {
 	if err := ctx.Err(); err != nil {

@@ -43,6 +43,8 @@ const (
 	Replacement Kind = "replacement"
 	// Expiry is an entry that gives up the logs of all hours before one, which are frozen from then on.
 	Expiry Kind = "expiry"
+	// Disposal is an entry that gives up the segments of withdrawn imports.
+	Disposal Kind = "disposal"
 )
 
 // Source says where logs came from.
@@ -70,8 +72,9 @@ type Arrival struct {
 	// Abandons is the ID of an import or a replacement that has no entry, and now never will.
 	Abandons string `json:"abandons,omitempty"`
 
-	Moves   []Move `json:"moves,omitempty"`
-	Expires Hours  `json:"expires,omitzero"`
+	Moves    []Move      `json:"moves,omitempty"`
+	Expires  Hours       `json:"expires,omitzero"`
+	Discards []Withdrawn `json:"discards,omitempty"`
 }
 
 func newEntry(source Source) Arrival {
@@ -205,12 +208,17 @@ func record(ctx context.Context, files store.Store, arrival *Arrival) error {
 		return err
 	}
 	for arrival.Number, err = end(ctx, files); err == nil; arrival.Number, err = nextFree(ctx, files, arrival.Number) {
+		if len(arrival.Segments) > 0 && time.Since(arrival.Time) > Patience/2 { // the other half is for clocks that differ
+			return errStalled
+		}
 		if err := store.Put(ctx, files, entryKey(arrival.Number), text); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
 	return err
 }
+
+var errStalled = errors.New("the writer stood still for so long that its segments may have been collected")
 
 // recordUnless is record, unless object refuses one of the entries after a number.
 // None can come between the last that it has seen and the new one.

@@ -17,8 +17,8 @@ import (
 
 const (
 	pendingFolder = "logs/pending"
-	// patience is how long an import may take over filing its segments before it is taken for dead.
-	patience = 24 * time.Hour
+	// Patience is how long a writer may take over filing its segments before it is taken for dead.
+	Patience = 24 * time.Hour
 )
 
 // pending is what an import or a replacement writes before its segments and deletes after its
@@ -101,7 +101,7 @@ func Collect(ctx context.Context, files store.Store, now time.Time) error {
 		if err != nil {
 			return err
 		}
-		if now.Sub(info.Written) < patience {
+		if now.Sub(info.Written) < Patience {
 			continue
 		}
 		if err := collect(ctx, files, info.Key); err != nil && !errors.Is(err, fs.ErrNotExist) { // to another collector

@@ -66,3 +66,10 @@ func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason st
 	})
 	return entry, err
 }
+
+// Discard gives up the segments of imports that have been withdrawn.
+func Discard(ctx context.Context, files store.Store, imports []Withdrawn) error {
+	entry := newEntry(Source{Kind: Disposal})
+	entry.Discards = imports
+	return record(ctx, files, &entry)
+}

@@ -100,7 +100,7 @@ func (m *meddler) Delete(ctx context.Context, key string) error {
 }
 
 func TestWhatAKilledImportLeftIsCollected(t *testing.T) {
-	files, later, killed := store.Folder(t.TempDir()), time.Now().Add(patience+time.Hour), errors.New("killed")
+	files, later, killed := store.Folder(t.TempDir()), time.Now().Add(Patience+time.Hour), errors.New("killed")
 	stored := func(folder string) (n int) {
 		for _, err := range files.List(t.Context(), folder) {
 			require.NoError(t, err)

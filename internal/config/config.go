@@ -29,6 +29,7 @@ type Config struct {
 	// Workers is how many tasks run at once.
 	Workers   int       `yaml:"workers"`
 	Warehouse Warehouse `yaml:"warehouse"`
+	Retention Retention `yaml:"retention"`
 	Serve     Serve     `yaml:"serve"`
 	Cache     Cache     `yaml:"cache"`
 	Forecast  Forecast  `yaml:"forecast"`
@@ -115,6 +116,7 @@ func Default(home Home) Config {
 			ExpireAfter:    6 * time.Hour,
 			KeepSuperseded: 24 * time.Hour,
 		},
+		Retention: defaultRetention(),
 		Forecast:  defaultForecast(),
 		Temporal:  defaultTemporal(),
 		Probe:     defaultProbe(),
@@ -190,6 +192,6 @@ func (c *Config) decode(text []byte) error {
 			return fmt.Errorf("scheduler.pools.%s must be at least 1, with a name of at most 100 bytes", name)
 		}
 	}
-	return errors.Join(c.Store.S3.check(), c.Node.check(c.Store), c.Datacenter.check(c.Store),
+	return errors.Join(c.Store.S3.check(), c.Node.check(c.Store), c.Datacenter.check(c.Store), c.Retention.check(c.Warehouse.ExpireAfter),
 		c.Serve.check(), c.Cache.check(), c.Console.check(), c.Forecast.check(), c.Alerts.check(), c.Probe.check(), c.checkTemporal())
 }

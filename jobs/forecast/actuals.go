@@ -20,37 +20,46 @@ func selectAll[Row any](ctx context.Context, session *query.Session, fields func
 	return all, err
 }
 
-// delivered returns what the warehouse has counted before a forecast starts. The
-// last day is by the hour, for goals of a day that has begun.
+// delivered returns what the warehouse has counted before a forecast starts, from the
+// hours' tallies, which never expire. The last day keeps its times, for goals of a day that has begun.
 func (j Job) delivered(ctx context.Context, asOf table.Date) (tally fleet.Tally, _ error) {
-	session, err := query.Open(ctx, node.New(j.Config, j.Files))
+	hours, err := j.loadedHours(ctx)
 	if err != nil {
 		return tally, err
 	}
-	defer session.Close()
-	type row struct {
-		fleet.Cell
-		fleet.Counts
-	}
 	start := asOf.Midnight()
-	rows, err := selectAll(ctx, session, func(r *row) []any {
-		return []any{&r.Line, &r.Seller, &r.Minute, &r.Served, &r.Impressions, &r.Clicks, &r.Completes}
-	}, `SELECT line_item_id, seller_id, CASE WHEN hour >= $2 THEN epoch(hour)::BIGINT // 60 ELSE 0 END,
-			sum(served)::DOUBLE, sum(impressions)::DOUBLE, sum(clicks)::DOUBLE, sum(completes)::DOUBLE
-		FROM delivery_hourly WHERE network_id = seller_id AND hour < $1 GROUP BY ALL`, start, start.Add(-25*time.Hour))
-	for _, r := range rows {
-		tally.AddAds(r.Cell, r.Counts)
+	lastDay := fleet.MinuteOf(start.Add(-25 * time.Hour))
+	var keys []string
+	for _, partition := range hours.Partitions {
+		if partition.Start.Before(start) {
+			keys = append(keys, partition.Tally)
+		}
 	}
-	return tally, err
+	for hour, err := range fleet.ReadTallies(ctx, j.Files, keys) {
+		if err != nil {
+			return tally, err
+		}
+		for cell, counts := range hour.Ads {
+			if cell.Minute < lastDay {
+				cell.Minute = 0
+			}
+			tally.AddAds(cell, counts)
+		}
+	}
+	return tally, nil
+}
+
+func (j Job) loadedHours(ctx context.Context) (generation.Manifest, error) {
+	live, err := generation.Live(ctx, j.Files)
+	if err != nil {
+		return generation.Manifest{}, err
+	}
+	return generation.ReadManifest(ctx, j.Files, live.Manifests[generation.Hours])
 }
 
 // unloaded counts the hours that have logged requests and are not in the warehouse.
 func (j Job) unloaded(ctx context.Context, c counts) (int, error) {
-	live, err := generation.Live(ctx, j.Files)
-	if err != nil {
-		return 0, err
-	}
-	loaded, err := generation.ReadManifest(ctx, j.Files, live.Manifests[generation.Hours])
+	loaded, err := j.loadedHours(ctx)
 	missing := maps.Clone(c.busy)
 	for _, partition := range loaded.Partitions {
 		delete(missing, adlog.HourOf(partition.Start))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"example.com/sprocket/jobs/forecast/sample"
 	"example.com/sprocket/jobs/forecast/traffic"
 	"example.com/sprocket/warehouse/catalog"
+	"example.com/sprocket/warehouse/generation"
 )
 
 const (
@@ -40,8 +42,19 @@ func (d Day) Keys() []string {
 
 // Days chooses, latest first, the days that a forecast learns from, given what
 // identifies each one's logs: nothing if it has none. The latest of each weekday is sampled.
-func (j Job) Days(asOf table.Date, identify func(table.Date) (string, error)) (days []Day, _ error) {
+// Of the days before frozen, whose logs have expired, it takes only what earlier runs have left.
+func (j Job) Days(ctx context.Context, asOf, frozen table.Date, identify func(table.Date) (string, error)) (days []Day, _ error) {
 	var sampled [7]bool
+	stored := map[string]bool{}
+	if asOf-traffic.Window < frozen {
+		files, err := DayFiles(ctx, j.Files)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			stored[file.Key] = true
+		}
+	}
 	for age := table.Date(1); age <= traffic.Window; age++ {
 		day := Day{Date: asOf - age}
 		logs, err := identify(day.Date)
@@ -52,13 +65,31 @@ func (j Job) Days(asOf table.Date, identify func(table.Date) (string, error)) (d
 			continue
 		}
 		prefix := fmt.Sprintf("%s/%v-%s", daysFolder, day.Date, logs)
-		if day.Tally = prefix + "-" + formatOf[sample.Tally]() + ".tally"; age <= oldestSample && !sampled[age%7] {
-			day.Sample = fmt.Sprintf("%s-%d-%d-%s.sample", prefix, j.Config.Forecast.SampleSize, j.Config.Forecast.Seed, formatOf[sample.Drawn]())
-			sampled[age%7] = true
+		available := func(key string) bool { return day.Date >= frozen || stored[key] }
+		if day.Tally = prefix + "-" + formatOf[sample.Tally]() + ".tally"; !available(day.Tally) {
+			continue
+		}
+		drawn := fmt.Sprintf("%s-%d-%d-%s.sample", prefix, j.Config.Forecast.SampleSize, j.Config.Forecast.Seed, formatOf[sample.Drawn]())
+		if age <= oldestSample && !sampled[age%7] && available(drawn) {
+			day.Sample, sampled[age%7] = drawn, true
 		}
 		days = append(days, day)
 	}
 	return days, nil
+}
+
+// DayFiles returns the stored files of past days.
+func DayFiles(ctx context.Context, files store.Store) (all []generation.Holding, _ error) {
+	for info, err := range files.List(ctx, daysFolder) {
+		if err != nil {
+			return nil, err
+		}
+		name := path.Base(info.Key)
+		if date, err := time.Parse(time.DateOnly, name[:min(len(name), len(time.DateOnly))]); err == nil {
+			all = append(all, generation.Holding{Kind: generation.SamplesKind, Date: table.DateOf(date), Key: info.Key, Bytes: info.Size})
+		}
+	}
+	return all, nil
 }
 
 // Sample makes those of a day's files that are missing.

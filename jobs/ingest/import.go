@@ -51,6 +51,7 @@ type Importer struct {
 
 // Result is what became of a file.
 type Result struct {
+	Number       int64 // in the journal, if there are any records
 	Records      int64
 	First, Last  adlog.Millis // request times, if there are any records
 	Faults       Faults
@@ -190,7 +191,8 @@ func (im *Importer) commit(ctx context.Context, file *fileImport, batch *journal
 	if err := file.writer.Flush(); err != nil {
 		return err
 	}
-	_, err := batch.Commit(ctx, files, journal.Source{Kind: journal.Import, Name: name})
+	arrival, err := batch.Commit(ctx, files, journal.Source{Kind: journal.Import, Name: name})
+	file.result.Number = arrival.Number
 	return err
 }
 

@@ -20,6 +20,8 @@ import (
 // Trial is a dry run: imports that go to a temporary store, and change neither
 // the journal, the catalog nor the file of rejects.
 type Trial struct {
+	// SetAside is how many records Count found to be of frozen hours.
+	SetAside int64
 	// Missing is what the files so far would add placeholders for.
 	Missing Missing
 
@@ -81,6 +83,7 @@ func (t *Trial) Count(ctx context.Context, settings config.Config) (months []Mon
 	for _, hour := range slices.Sorted(maps.Keys(added)) {
 		stored, err := index.Segments(ctx, hour)
 		if errors.Is(err, arrivals.ErrFrozen) {
+			t.SetAside += mapreduce.Logs{Segments: added[hour]}.Counts().Records
 			continue
 		} else if err != nil {
 			return nil, err

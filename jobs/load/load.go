@@ -29,7 +29,7 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 	var next generation.Manifest
 	for i, partition := range live.Partitions {
 		if _, dropped := slices.BinarySearch(in.Drop, i); dropped {
-			change.Retired = append(change.Retired, table.Keys(partition.Files)...)
+			change.Retired = append(change.Retired, partition.Keys()...)
 		} else {
 			next.Partitions = append(next.Partitions, partition)
 		}

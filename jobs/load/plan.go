@@ -56,6 +56,8 @@ type Shard struct {
 	generation.Manifest
 	// Held says that no load may touch it, and Released that the next must bring all of it up to date.
 	Held, Released bool
+	// Kept is the generation's.
+	Kept generation.Horizons
 }
 
 // LiveShards reads every shard of the live generation that loads fill.
@@ -71,11 +73,11 @@ func LiveShards(ctx context.Context, files store.Store) (map[generation.Shard]Sh
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}
-		shards[name] = Shard{Key: live.Manifests[name], Manifest: manifest}
+		shards[name] = Shard{Key: live.Manifests[name], Manifest: manifest, Kept: live.Kept}
 	}
 	for name, hold := range live.Holds {
 		shard := shards[name] // which may never have been loaded
-		shard.Held, shard.Released = !hold.Released, hold.Released
+		shard.Held, shard.Released, shard.Kept = !hold.Released, hold.Released, live.Kept
 		shards[name] = shard
 	}
 	return shards, nil

@@ -18,6 +18,8 @@ type ReduceOutput struct {
 	Files []table.File `json:"files"` // of ad_requests and served_ads
 	Facts facts.Index  `json:"facts"`
 	Fates table.Fates  `json:"fates"`
+	// FactsFile says where to find Facts again.
+	FactsFile facts.File `json:"facts_file"`
 	// Tally is the key of the bucket's counts toward goals.
 	Tally string `json:"tally"`
 	// Digest is the sum of the rows' hashes, so their order makes no difference to it.
@@ -66,7 +68,9 @@ func (c *combiner) writeOutput(ctx context.Context, files store.Store, hour adlo
 	})
 	commits.Go(func() error {
 		if err := store.Write(ctx, files, out.Facts.Key, func(file io.Writer) (err error) {
-			out.Facts.Sections, err = r.facts.Write(file)
+			if out.Facts.Sections, err = r.facts.Write(file); err == nil {
+				out.FactsFile, err = out.Facts.Append(file)
+			}
 			return err
 		}); err != nil {
 			return err

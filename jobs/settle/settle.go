@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -35,6 +34,8 @@ type Job struct {
 	Files store.Store
 	// Zones are the sellers', by network.
 	Zones map[int64]*time.Location
+	// Frozen is the first hour whose logs are kept. No load will count more of those before it.
+	Frozen adlog.Hour
 }
 
 // Run publishes the counts of the live generation, unless that has been done.
@@ -96,14 +97,10 @@ func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, partitions []
 	for i, partition := range partitions {
 		keys[i] = partition.Tally
 	}
-	i, days := 0, map[fleet.Cell]fleet.Minute{}
-	for data, err := range store.GetEach(ctx, j.Files, slices.Values(keys)) {
-		var hour fleet.Tally
-		if err == nil {
-			hour, err = fleet.DecodeTally(data)
-		}
+	days := map[fleet.Cell]fleet.Minute{}
+	for hour, err := range fleet.ReadTallies(ctx, j.Files, keys) {
 		if err != nil {
-			return fmt.Errorf("%s: %w", keys[i], err)
+			return err
 		}
 		for cell, counts := range hour.Ads {
 			if cell.Minute.Hour() < next.Cutoff {
@@ -119,7 +116,6 @@ func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, partitions []
 				next.Recent.AddRequests(period, requests)
 			}
 		}
-		i++
 	}
 	maps.DeleteFunc(next.Old.Requests, func(p fleet.Period, _ float64) bool { return p.Hour < adlog.HourOf(now)-fleet.TrafficHours })
 	return nil
@@ -163,7 +159,7 @@ func (j Job) advance(ctx context.Context, last, next *fleet.Settled, partitions 
 		if len(arrival.Source.Files) > 0 && slices.ContainsFunc(arrival.Segments, func(s journal.Segment) bool {
 			// Servers also need to know which ads may yet play.
 			inPlay := now.Sub(arrival.Time) < decision.PlayWindow && now.Sub((s.Hour+1).Start().Time()) < decision.PlayWindow
-			return inPlay || !next.Covers(arrival.Number, s.Hour)
+			return inPlay || s.Hour >= j.Frozen && !next.Covers(arrival.Number, s.Hour)
 		}) {
 			break
 		}

@@ -38,6 +38,9 @@ func apply(ctx context.Context, tx *sql.Tx, entries []journal.Arrival) error {
 		for _, taken := range entry.Withdraws {
 			a.withdraw(ctx, entry, taken)
 		}
+		for _, gone := range entry.Discards {
+			a.discard(ctx, entry, gone)
+		}
 		a.move(ctx, entry)
 		if entry.Expires.Before > a.frozen {
 			a.expire(ctx, entry)
@@ -110,10 +113,23 @@ func (a *applier) move(ctx context.Context, entry journal.Arrival) {
 		a.exec(ctx, `UPDATE log_segments SET moved_file = ?, moved_offset = ?, moved_length = ?
 			WHERE request_hour = ? AND arrival = ? AND store_key = ?`, m.To.File, m.To.Offset, m.To.Length, hour, m.Arrival, m.Key)
 	}
-	a.exec(ctx, `DELETE FROM log_retired WHERE store_key IN (SELECT `+fileOfRow+` FROM log_segments WHERE request_hour = ?)`, hour)
+	a.reprieve(ctx, hour)
 	if _, touched := a.touched[hour]; !touched && hour >= a.frozen {
 		a.touched[hour] = 0
 	}
+}
+
+func (a *applier) discard(ctx context.Context, entry journal.Arrival, gone journal.Withdrawn) {
+	for _, hour := range gone.Hours {
+		a.retire(ctx, journal.Hours{From: hour, Before: hour + 1}, entry.Time)
+		a.exec(ctx, `DELETE FROM log_segments WHERE request_hour = ? AND arrival = ? AND standing = ?`, hour, gone.Number, withdrawn)
+		a.reprieve(ctx, hour)
+	}
+}
+
+// reprieve takes back the retirement of the files that an hour's segments still lie in.
+func (a *applier) reprieve(ctx context.Context, hour adlog.Hour) {
+	a.exec(ctx, `DELETE FROM log_retired WHERE store_key IN (SELECT `+fileOfRow+` FROM log_segments WHERE request_hour = ?)`, hour)
 }
 
 func (a *applier) retire(ctx context.Context, hours journal.Hours, when time.Time) {
@@ -137,7 +153,7 @@ func (a *applier) sumTouched(ctx context.Context) {
 			a.scan(ctx, &change, `SELECT last_change FROM log_hours WHERE request_hour = ?`, hour)
 		}
 		a.exec(ctx, `REPLACE INTO log_hours
-			SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0), ?, count(CASE WHEN moved_file = '' AND size < ? THEN 1 END)
+			SELECT ?, coalesce(sum(records), 0), coalesce(max(arrival), 0), ?, count(CASE WHEN moved_file = '' AND size < ? THEN 1 END), coalesce(sum(size), 0)
 			FROM log_segments WHERE request_hour = ? AND standing = ?`, hour, change, SmallFile, hour, counting)
 	}
 	clear(a.touched)

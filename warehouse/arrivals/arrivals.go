@@ -37,7 +37,8 @@ CREATE TABLE IF NOT EXISTS log_hours (
 	records      BIGINT NOT NULL,
 	last_arrival BIGINT NOT NULL,
 	last_change  BIGINT NOT NULL,
-	loose_files  BIGINT NOT NULL
+	loose_files  BIGINT NOT NULL,
+	bytes        BIGINT NOT NULL
 ) {table};
 CREATE TABLE IF NOT EXISTS log_imports (
 	arrival      BIGINT NOT NULL PRIMARY KEY,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -134,6 +135,24 @@ func (x *Index) Logged(ctx context.Context, first, last adlog.Hour) (map[adlog.H
 func (x *Index) Hours(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour, error) {
 	hours, err := x.Logged(ctx, first, last)
 	return slices.Sorted(maps.Keys(hours)), err
+}
+
+// Oldest returns the first hour that has had logs, or the last that there can be.
+func (x *Index) Oldest(ctx context.Context) (hour adlog.Hour, _ error) {
+	err := x.db.QueryRowContext(ctx, `SELECT coalesce(min(request_hour), ?) FROM log_hours`, int64(math.MaxInt64)).Scan(&hour)
+	return hour, err
+}
+
+// Size is the bytes of the segments that count in an hour.
+type Size struct {
+	Hour  adlog.Hour
+	Bytes int64
+}
+
+// Sizes returns those of the hours whose logs are kept.
+func (x *Index) Sizes(ctx context.Context) ([]Size, error) {
+	return all(ctx, x, func(s *Size) []any { return []any{&s.Hour, &s.Bytes} },
+		`SELECT request_hour, bytes FROM log_hours WHERE request_hour >= (SELECT frozen FROM log_cursor) AND bytes > 0`)
 }
 
 // Since catches up, and returns the hours that have gained or lost logs that count after a

@@ -15,6 +15,8 @@ type Import struct {
 	Name        string
 	Records     int64
 	First, Last adlog.Hour
+	// SetAside counts those of its records that came for frozen hours, unless it is withdrawn.
+	SetAside int64
 	// Withdrawn is when it was taken back, if it was.
 	Withdrawn time.Time
 	Reason    string
@@ -23,8 +25,10 @@ type Import struct {
 // Imports returns all imports, oldest first.
 func (x *Index) Imports(ctx context.Context) ([]Import, error) {
 	return all(ctx, x, func(i *Import) []any {
-		return []any{&i.Number, millis{&i.Time}, &i.Name, &i.Records, &i.First, &i.Last, millis{&i.Withdrawn}, &i.Reason}
-	}, `SELECT arrival, imported_at, name, records, first_hour, last_hour, withdrawn_at, reason FROM log_imports ORDER BY arrival`)
+		return []any{&i.Number, millis{&i.Time}, &i.Name, &i.Records, &i.First, &i.Last, millis{&i.Withdrawn}, &i.Reason, &i.SetAside}
+	}, `SELECT arrival, imported_at, name, records, first_hour, last_hour, withdrawn_at, reason, coalesce(late, 0) FROM log_imports
+		LEFT JOIN (SELECT arrival, sum(records) AS late FROM log_segments
+			WHERE request_hour < (SELECT frozen FROM log_cursor) AND standing = ? GROUP BY arrival) aside USING (arrival) ORDER BY arrival`, setAside)
 }
 
 // millis scans a time from milliseconds since 1970, where 0 is none.

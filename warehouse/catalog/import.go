@@ -137,6 +137,9 @@ func (im *tableImport) finish(ctx context.Context) error {
 	if im.keysClash {
 		return im.reportKeyClashes(ctx)
 	}
+	if im.table.name == Networks {
+		return im.checkFixedZones(ctx)
+	}
 	if im.table.name == Agreements {
 		return im.checkOverlaps(ctx)
 	}

@@ -15,65 +15,116 @@ import (
 // task's output.
 const longestTask = 24 * time.Hour
 
-// Collect deletes the warehouse's garbage: what generations retired more than
-// keep before now, and whatever else is old and named neither by the live
-// generation, with its holds, nor in needed.
-func Collect(ctx context.Context, files store.Store, needed []string, keep time.Duration, now time.Time) error {
+// shuffleFolder has files that no generation ever names, and few of them.
+const shuffleFolder = Folder + "/shuffle"
+
+// Search is a look for the warehouse's garbage.
+type Search struct {
+	// Keep is how long retired files stay for their readers.
+	Keep time.Duration
+	// Sweep also finds what failed runs left, at the cost of listing every file.
+	Sweep bool
+	// Needed returns the files that a later load may yet publish.
+	Needed func(context.Context) ([]string, error)
+}
+
+// Garbage returns the keys of what generations retired more than Keep before now, and
+// of old files that nothing names. Delete them in order: a generation comes after
+// what it retired, so that a collector that is killed forgets nothing.
+func (s Search) Garbage(ctx context.Context, files store.Store, now time.Time) (garbage []string, _ error) {
+	h, err := readHistory(ctx, files, now.Add(-s.Keep))
+	if errors.Is(err, fs.ErrNotExist) { // another collector is ahead, and may have taken all that was listed
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	folder := shuffleFolder
+	if s.Sweep {
+		folder = Folder
+	}
+	for info, err := range files.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if _, known := h.due[info.Key]; !known && now.Sub(info.Written) >= max(s.Keep, longestTask) {
+			h.due[info.Key] = true
+		}
+	}
+	maps.DeleteFunc(h.due, func(_ string, due bool) bool { return !due })
+	if len(h.due) == 0 {
+		return nil, nil
+	}
+
+	staying, err := h.live.keys(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	// Only a rollback retires files whose task has not been done again.
+	if s.Sweep || h.held {
+		needed, err := s.Needed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		staying = append(staying, needed...)
+	}
+	for _, key := range slices.Concat(staying, h.superseded) {
+		delete(h.due, key)
+	}
+	return append(slices.Sorted(maps.Keys(h.due)), h.superseded...), nil
+}
+
+// history is what the stored generations say of files.
+type history struct {
+	live Generation
+	// due has the files that were retired, and whether their time has passed.
+	due map[string]bool
+	// superseded has the generations whose time has, oldest first.
+	superseded []string
+	held       bool // some shard, in any of them
+}
+
+func readHistory(ctx context.Context, files store.Store, retiredBy time.Time) (history, error) {
+	h := history{due: map[string]bool{}}
 	listed, err := generations.List(ctx, files)
 	if err != nil {
-		return err
+		return h, err
 	}
-	due := map[string]bool{} // by key: true for garbage, false for what must stay
-	var last Generation
 	for _, number := range slices.Sorted(maps.Keys(listed)) {
 		g, err := readGeneration(ctx, files, number)
-		if errors.Is(err, fs.ErrNotExist) { // another collector is ahead, and may have taken all that was listed
-			return nil
-		}
 		if err != nil {
-			return err
+			return h, err
 		}
-		for _, key := range append(g.Retired, generations.Key(last.Number)) {
-			due[key] = now.Sub(listed[number]) >= keep
+		due := !listed[number].After(retiredBy)
+		for _, key := range g.Retired {
+			h.due[key] = due
 		}
-		last = g
+		if due && h.live.Number > 0 {
+			h.superseded = append(h.superseded, generations.Key(h.live.Number))
+			h.due[generations.Key(h.live.Number)] = true
+		}
+		h.live, h.held, h.due[generations.Key(number)] = g, h.held || len(g.Holds) > 0, false
 	}
+	return h, nil
+}
 
-	live, err := last.Files(ctx, files)
-	if err != nil {
-		return err
+// keys returns all that a generation needs, with its holds.
+func (g Generation) keys(ctx context.Context, files store.Store) (keys []string, _ error) {
+	manifests := slices.Collect(maps.Values(g.Manifests))
+	for _, hold := range g.Holds {
+		manifests = append(manifests, hold.Hours, hold.Days)
 	}
-	for _, file := range live {
-		due[file.Key] = false
-	}
-	for shard := range last.Holds {
-		viewed, err := keysOnlyIn(ctx, files, last.For(shard), last)
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(manifests))) {
+		manifest, err := ReadManifest(ctx, files, key)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		needed = slices.Concat(needed, viewed)
-	}
-	hours, err := ReadManifest(ctx, files, last.Manifests[Hours])
-	if err != nil {
-		return err
-	}
-	for _, partition := range hours.Partitions {
-		due[partition.Tally] = false
-	}
-	for _, key := range slices.Concat(needed, slices.Collect(maps.Values(last.Manifests)), []string{generations.Key(last.Number)}) {
-		due[key] = false
-	}
-
-	for info, err := range files.List(ctx, Folder) {
-		if err != nil {
-			return err
+		keys = append(keys, key)
+		for _, file := range manifest.Ledger {
+			keys = append(keys, file.Key)
 		}
-		garbage, known := due[info.Key]
-		if garbage || !known && now.Sub(info.Written) >= max(keep, longestTask) {
-			if err := files.Delete(ctx, info.Key); err != nil {
-				return err
-			}
+		for _, partition := range manifest.Partitions {
+			keys = append(keys, partition.Keys()...)
 		}
 	}
-	return nil
+	return keys, nil
 }

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sprocket/formats/facts"
 	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
@@ -25,7 +26,7 @@ import (
 
 const version = 1
 
-// Folder is where in the store all that can be rebuilt from logs and catalog lies.
+// Folder is where in the store all that is made from logs and catalog lies.
 const Folder = "warehouse"
 
 const generations store.Series = Folder + "/generations"
@@ -62,6 +63,8 @@ type Generation struct {
 	Version   int              `json:"version"`
 	Manifests map[Shard]string `json:"manifests"`
 	Holds     map[Shard]Hold   `json:"holds,omitempty"`
+	// Kept says what retention has left.
+	Kept Horizons `json:"kept,omitzero"`
 	// Retired are the keys of what the generation before had and this one lacks.
 	Retired []string `json:"retired,omitempty"`
 }
@@ -91,13 +94,20 @@ type Partition struct {
 	Date     table.Date `json:"date,omitzero"`
 	Networks []int64    `json:"networks,omitempty"`
 	Settings uint64     `json:"settings,omitzero,string"`
-	// Fates are those of a reduce.
-	Fates table.Fates `json:"fates,omitzero"`
+	// Fates, Facts and Digest are those of a reduce.
+	Fates  table.Fates `json:"fates,omitzero"`
+	Facts  facts.File  `json:"facts,omitzero"`
+	Digest uint64      `json:"digest,omitzero,string"`
 	// Tally is the key of a reduce's counts toward goals, and Through the last arrival that it read.
 	Tally   string `json:"tally,omitempty"`
 	Through int64  `json:"through,omitempty"`
 	// Counted is for the shard of days. A reduce has only its corrections.
 	Counted Counted `json:"counted,omitzero"`
+}
+
+// Keys returns those of a partition's tables, facts and tally.
+func (p Partition) Keys() []string {
+	return slices.DeleteFunc(append(table.Keys(p.Files), p.Facts.Key, p.Tally), func(key string) bool { return key == "" })
 }
 
 // Counted is the logs that a local day was made from.
@@ -191,7 +201,7 @@ func decode(key string, text []byte, document any, itsVersion *int) error {
 }
 
 func lost(key string, cause error) error {
-	return fmt.Errorf("%s: %w; to rebuild from the logs, delete the store's %s folder and backfill all dates", key, cause, Folder)
+	return fmt.Errorf("%s: %w; restore it from a backup or, if no logs have expired, delete the store's %s folder and backfill all dates", key, cause, Folder)
 }
 
 func write(ctx context.Context, files store.Store, key string, document any) error {

@@ -65,12 +65,19 @@ func TestACollectorThatIsOvertakenDeletesNothingLive(t *testing.T) {
 		require.NoError(t, generation.WriteManifest(ctx, files, key, generation.Manifest{}))
 		require.NoError(t, generation.Switch(ctx, files, []generation.Change{{Shard: shard, To: key}}))
 	}
+	collect := func(files store.Store) {
+		garbage, err := generation.Search{Sweep: true, Needed: func(context.Context) ([]string, error) { return nil, nil }}.Garbage(ctx, files, later)
+		require.NoError(t, err)
+		for _, key := range garbage {
+			require.NoError(t, files.Delete(ctx, key))
+		}
+	}
 	load("old")
 	slow := &overtaken{files, func() {
 		load("new")
-		require.NoError(t, generation.Collect(ctx, files, nil, 0, later))
+		collect(files)
 	}}
-	require.NoError(t, generation.Collect(ctx, slow, nil, 0, later))
+	collect(slow)
 	assert.FileExists(t, files.Path("warehouse/old.json"))
 }
 

@@ -80,6 +80,9 @@ func RollBack(ctx context.Context, files store.Store, shard Shard, keptSince, no
 		if err != nil {
 			return err
 		}
+		if earlier.Kept != live.Kept {
+			return fmt.Errorf("data has expired since the last load of %s, and a rollback would bring it back", shard)
+		}
 		hold := earlier.holdOf(shard, now)
 		hold.Since, hold.RolledBack = now.UTC().Truncate(time.Second), true
 		next.Manifests[shard], next.Holds[shard] = earlier.Manifests[shard], hold

@@ -59,12 +59,12 @@ func tryUpdate(ctx context.Context, files store.Store, edit func(live Generation
 	if err != nil {
 		return err
 	}
-	next := Generation{Number: live.Number + 1, Version: version, Manifests: maps.Clone(live.Manifests), Holds: map[Shard]Hold{}}
+	next := Generation{Number: live.Number + 1, Version: version, Manifests: maps.Clone(live.Manifests), Holds: map[Shard]Hold{}, Kept: live.Kept}
 	maps.Copy(next.Holds, live.Holds)
 	if err := edit(live, &next); err != nil {
 		return err
 	}
-	if maps.Equal(live.Manifests, next.Manifests) && maps.Equal(live.Holds, next.Holds) {
+	if maps.Equal(live.Manifests, next.Manifests) && maps.Equal(live.Holds, next.Holds) && live.Kept == next.Kept {
 		return nil
 	}
 	for shard, hold := range live.Holds {

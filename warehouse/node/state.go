@@ -29,6 +29,7 @@ type state struct {
 	Number    int64                                `json:"generation"`
 	Manifests map[generation.Shard]string          `json:"manifests"`
 	Holds     map[generation.Shard]generation.Hold `json:"holds,omitempty"`
+	Kept      generation.Horizons                  `json:"kept,omitzero"`
 	// Retired says since when each other file on the disk has not been needed.
 	Retired map[string]time.Time `json:"retired,omitempty"`
 }
@@ -69,7 +70,7 @@ func (s state) generation(n *Node) generation.Generation {
 	if s.Scope != n.scope() {
 		return generation.Generation{}
 	}
-	return generation.Generation{Number: s.Number, Manifests: s.Manifests, Holds: s.Holds}
+	return generation.Generation{Number: s.Number, Manifests: s.Manifests, Holds: s.Holds, Kept: s.Kept}
 }
 
 // same compares manifests too, since a warehouse that is rebuilt counts from 1 again.

@@ -134,7 +134,7 @@ func (c *copier) switchTo(ctx context.Context, live generation.Generation) error
 	}
 
 	now := time.Now()
-	next := state{version, c.scope(), live.Number, live.Manifests, live.Holds, map[string]time.Time{}}
+	next := state{version, c.scope(), live.Number, live.Manifests, live.Holds, live.Kept, map[string]time.Time{}}
 	for key := range spare {
 		since, ok := before.Retired[key]
 		if !ok {

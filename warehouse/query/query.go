@@ -15,6 +15,7 @@ import (
 
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/internal/config"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/querylog"
 )
@@ -25,6 +26,8 @@ type Session struct {
 	database *Database
 	conn     *sql.Conn
 	log      *querylog.Log
+	// Kept says what retention has left of the tables.
+	Kept generation.Horizons
 }
 
 // Options narrow a session.
@@ -45,7 +48,7 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{log: querylog.New(n.Settings)}
+	s := &Session{log: querylog.New(n.Settings), Kept: live.Kept}
 	if s.database, err = OpenDatabase(ctx, n, options.Memory); err != nil {
 		return nil, err
 	}

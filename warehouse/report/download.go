@@ -17,11 +17,17 @@ func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, fro
 	logged.Kind = querylog.Download
 	timer := r.log.Start(ctx, logged)
 	defer func() { timer.Finish(0, err) }()
-	network, err := r.Network(ctx, id)
+	v, err := r.view(ctx, id)
 	if err != nil {
 		return err
 	}
 	if err := (Request{From: from, To: to}).Check(); err != nil {
+		return err
+	}
+	if v.days, err = v.partitions(ctx, from, to); err != nil {
+		return err
+	}
+	if err := v.lacks(table.DeliveryHourly); err != nil { // the first of them to expire
 		return err
 	}
 	if err := r.copying.Acquire(ctx, 1); err != nil {
@@ -37,7 +43,7 @@ func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, fro
 		return err
 	}
 	defer session.Close()
-	return session.WriteNetwork(ctx, releasing{out, release}, id, network.Omit, from, to)
+	return session.WriteNetwork(ctx, releasing{out, release}, id, v.network.Omit, from, to)
 }
 
 // releasing lets the next file be made once this one is being sent, so that a slow reader holds up nobody.

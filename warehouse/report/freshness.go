@@ -94,6 +94,9 @@ func (v *view) freshness(ctx context.Context, from, to table.Date, now time.Time
 	if err != nil {
 		return f, err
 	}
+	if facts := v.live.Kept.Facts; facts != 0 { // the days that lack any will never change
+		from = max(from, table.DateOf(facts.Midnight().Add(-time.Second).In(zone))+1)
+	}
 	for _, date := range slices.Sorted(maps.Keys(logged)) {
 		reason := Uncounted
 		if logged[date].logs == counted[date].logs {

@@ -149,6 +149,9 @@ func (v *view) answer(ctx context.Context, q question, report *Report) (err erro
 	if v.days, err = v.partitions(ctx, q.From, q.To); err != nil {
 		return err
 	}
+	if err := v.lacks(table.Delivery); err != nil {
+		return err
+	}
 	names, err := v.manifest(ctx, generation.Names)
 	if err != nil {
 		return err
@@ -189,6 +192,21 @@ func (v *view) partitions(ctx context.Context, from, to table.Date) ([]generatio
 		return p.Date < from || p.Date > to || !slices.Contains(p.Networks, v.network.ID)
 	})
 	return days, errors.Join(err, v.need(v.shard, days))
+}
+
+// lacks refuses a question whose first day has expired from a table.
+func (v *view) lacks(name table.Name) error {
+	if len(v.days) == 0 {
+		return nil
+	}
+	date := v.days[0].Date
+	if name == table.AdRequests || name == table.ServedAds {
+		date = table.DateOf(v.days[0].Start)
+	}
+	if err := v.live.Kept.Lacks(name, date); err != nil {
+		return refusef("the report needs %s, but %v: ask for later dates", date, err)
+	}
+	return nil
 }
 
 // need refuses a question about partitions of a shard that the node does not hold.

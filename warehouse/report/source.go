@@ -75,7 +75,7 @@ func (v *view) smallest(ctx context.Context, q question, of subject) (table.Name
 	needed := q.dimensions()
 	able := slices.DeleteFunc(slices.Clone(rollups[of]), func(name table.Name) bool {
 		schema := name.Schema()
-		return slices.ContainsFunc(needed, func(d dimension) bool { return !hasColumn(schema, d.stored) })
+		return v.lacks(name) != nil || slices.ContainsFunc(needed, func(d dimension) bool { return !hasColumn(schema, d.stored) })
 	})
 	if len(able) == 0 {
 		return "", nil
@@ -156,6 +156,9 @@ func (v *view) logSource(ctx context.Context, of subject) (source, error) {
 	name := table.ServedAds
 	if of == ofRequests {
 		name = table.AdRequests
+	}
+	if err := v.lacks(name); err != nil {
+		return source{}, err
 	}
 	rows := fmt.Sprintf("%s JOIN %s ON quarter = epoch_us(request_time) // %d", v.database.Scan(name, generation.FilesOf(partitions, name)), clock, quarterHour.Microseconds())
 	template := map[subject]string{ofRequests: requestRows, ofAds: adRows, ofViewers: viewerRows}[of]

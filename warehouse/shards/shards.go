@@ -54,11 +54,23 @@ func (k Keeper) Move(ctx context.Context, network int64, to int) error {
 				return fmt.Errorf("shard %d is held: release it first", shard)
 			}
 		}
+		if err := k.checkMovable(ctx, s.live, n); err != nil {
+			return err
+		}
 	}
 	if s.placement.Of(network) == to {
 		return nil
 	}
 	return placement.Open(k.Files).Put(ctx, network, to)
+}
+
+// checkMovable refuses a network with days that cannot be rolled up again.
+func (k Keeper) checkMovable(ctx context.Context, live generation.Generation, n Network) error {
+	manifest, err := generation.ReadManifest(ctx, k.Files, live.Manifests[generation.NetworkShard(n.Shard)])
+	if slices.ContainsFunc(manifest.Partitions, func(p generation.Partition) bool { return live.Kept.Fixes(p.Span) && slices.Contains(p.Networks, n.ID) }) {
+		return fmt.Errorf("network %d must stay in shard %d: a move rolls up all its days again, and the facts before %s have expired", n.ID, n.Shard, live.Kept.Facts)
+	}
+	return err
 }
 
 // Hold keeps loads out of a shard until it is released.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/formats/table"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
@@ -81,6 +82,9 @@ func (b *Books) Compare(ctx context.Context, network int64, month Month, file io
 		return nil, err
 	}
 	defer session.Close()
+	if err := session.Kept.Lacks(table.DeliveryHourly, month.First()); err != nil {
+		return nil, refusef("%s cannot be compared: %v", month, err)
+	}
 	var (
 		ours     = map[int64][measures]int64{}
 		lineItem int64

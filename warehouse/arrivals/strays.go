@@ -1,0 +1,125 @@
+package arrivals
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
+)
+
+// StrayFinder picks out of a listing the segments that never reached the journal.
+type StrayFinder struct {
+	index *Index
+	// named has the files of the hour last looked at, as listings go folder by folder.
+	hour    adlog.Hour
+	named   map[string]bool
+	unnamed []string
+}
+
+// FindStrays starts a search. The index must have been synced since the files that
+// it is shown passed [journal.Patience].
+func (x *Index) FindStrays() *StrayFinder { return &StrayFinder{index: x} }
+
+// Consider looks at a key, which need not be a segment's.
+func (f *StrayFinder) Consider(ctx context.Context, key string) error {
+	hour, isSegment := journal.HourOfKey(key)
+	if !isSegment {
+		return nil
+	}
+	if f.named == nil || hour != f.hour {
+		kept, err := f.index.Kept(ctx, hour)
+		if err != nil {
+			return err
+		}
+		f.hour, f.named = hour, map[string]bool{}
+		for _, segment := range kept {
+			f.named[segment.Place().File] = true
+		}
+	}
+	if !f.named[key] {
+		f.unnamed = append(f.unnamed, key)
+	}
+	return nil
+}
+
+// Strays returns those found. It leaves out retired files, whose readers may not have
+// finished, and finds none without a journal, which is likelier to have been lost than to name nothing.
+func (f *StrayFinder) Strays(ctx context.Context) ([]string, error) {
+	if position, err := f.index.Position(ctx); err != nil || position == 0 {
+		return nil, err
+	}
+	retired, err := f.index.Retired(ctx, time.UnixMilli(math.MaxInt64))
+	slices.Sort(retired) // as Go compares, whatever the database's collation
+	return slices.DeleteFunc(f.unnamed, func(key string) bool {
+		_, found := slices.BinarySearch(retired, key)
+		return found
+	}), err
+}
+
+// DiscardWithdrawn retires the files of the imports that were withdrawn before a time.
+func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
+	type part struct {
+		arrival int64
+		hour    adlog.Hour
+	}
+	parts, err := all(ctx, x, func(p *part) []any { return []any{&p.arrival, &p.hour} }, `SELECT DISTINCT s.arrival, s.request_hour
+		FROM log_imports i CROSS JOIN log_segments s
+		WHERE i.withdrawn_at BETWEEN 1 AND ? AND s.request_hour BETWEEN i.first_hour AND i.last_hour AND s.arrival = i.arrival
+		ORDER BY 1, 2`, before.UnixMilli())
+	if err != nil || len(parts) == 0 {
+		return err
+	}
+	hours := map[int64][]adlog.Hour{}
+	for _, p := range parts {
+		if err := x.separate(ctx, p.hour, p.arrival); errors.Is(err, journal.ErrOvertaken) {
+			continue // until the next time
+		} else if err != nil {
+			return err
+		}
+		hours[p.arrival] = append(hours[p.arrival], p.hour)
+	}
+	var imports []journal.Withdrawn
+	for _, number := range slices.Sorted(maps.Keys(hours)) {
+		imports = append(imports, journal.Withdrawn{Number: number, Hours: hours[number]})
+	}
+	if err := journal.Discard(ctx, x.files, imports); err != nil {
+		return err
+	}
+	return x.Sync(ctx)
+}
+
+// separate moves other segments out of the files that an arrival shares with them in an hour.
+func (x *Index) separate(ctx context.Context, hour adlog.Hour, arrival int64) error {
+	seen, err := x.Position(ctx)
+	if err != nil {
+		return err
+	}
+	kept, err := x.Kept(ctx, hour)
+	if err != nil {
+		return err
+	}
+	others := map[string][]journal.Segment{}
+	for _, segment := range kept {
+		if file := segment.Place().File; segment.Arrival != arrival {
+			others[file] = append(others[file], segment)
+		}
+	}
+	var groups [][]journal.Segment
+	for _, segment := range kept {
+		if file := segment.Place().File; segment.Arrival == arrival && others[file] != nil {
+			groups, others[file] = append(groups, others[file]), nil
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	if err := journal.Replace(ctx, x.files, groups, seen, nil); err != nil {
+		return err
+	}
+	return x.Sync(ctx)
+}
