@@ -67,7 +67,6 @@ type Loop struct {
 	view *view // nil until there is a snapshot
 	// loaded is false while the view is only the checkpoint's.
 	loaded     bool
-	prepared   *pacing
 	tail       *spool.Tail
 	own        map[string]*ownFile
 	requests   float64 // since the last exchange

@@ -40,3 +40,29 @@ func TestRoundsGoOnWhileTheStoreHangs(t *testing.T) {
 		assert.False(t, loop.CutOff())
 	})
 }
+
+func TestAPreparedSnapshotIsPlannedBeforeItsFirstRequest(t *testing.T) {
+	home, quiet := simfleet.NewHome(t, "UTC", thousand), slog.New(slog.DiscardHandler)
+	var followers [2]*snapshot.Follower
+	for i := range followers {
+		followers[i] = snapshot.NewFollower(home.Files, t.TempDir(), quiet)
+		defer followers[i].Close()
+		require.NoError(t, followers[i].Poll(t.Context()))
+	}
+	var readings int // of the clock, which any planning takes
+	loop := feedback.New(feedback.Config{
+		Store: home.Files, CheckStore: func(context.Context) error { return nil }, ID: "server",
+		LogFolder: t.TempDir(), Checkpoint: filepath.Join(t.TempDir(), "counts.json"),
+		Acquire: followers[0].Acquire, Every: time.Minute, Now: func() time.Time { readings++; return time.Now() }, Log: quiet,
+	})
+	loop.Round(t.Context())
+	next := followers[1].Acquire()
+	defer next.Release()
+
+	loop.Prepare(next)
+	readings = 0
+	pacer := loop.Pacer(next)
+	assert.Zero(t, readings)
+	loop.Round(t.Context()) // which still finds the one before in use
+	assert.Same(t, pacer, loop.Pacer(next))
+}

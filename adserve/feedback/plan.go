@@ -11,7 +11,7 @@ import (
 )
 
 // Pacer returns the pacer of a snapshot that the caller holds. It allocates
-// nothing and takes no lock, but for the first call about each snapshot.
+// nothing and takes no lock, but for the first call about a snapshot that was not prepared.
 func (l *Loop) Pacer(s *snapshot.Snapshot) *decision.Pacer {
 	if p := l.pacerOf(s); p != nil {
 		return p
@@ -24,13 +24,13 @@ func (l *Loop) Pacer(s *snapshot.Snapshot) *decision.Pacer {
 	return l.switchTo(s)
 }
 
-// Prepare does beforehand most of what the first request to a snapshot would wait for.
+// Prepare plans a snapshot's lines while requests still use the one before, so that
+// none waits for that. It leaves the one before no allowance: switch at once.
 func (l *Loop) Prepare(s *snapshot.Snapshot) {
-	next := &pacing{s, decision.NewServingPacer(s)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.prepared = next; l.view != nil {
-		l.readLog(s)
+	if l.current.Load() != nil { // the first is planned by the first round, before the server listens
+		l.switchTo(s)
 	}
 }
 
@@ -45,12 +45,7 @@ func (l *Loop) pacerOf(s *snapshot.Snapshot) *decision.Pacer {
 
 // switchTo goes on with the round in progress on another snapshot. The caller holds mu.
 func (l *Loop) switchTo(s *snapshot.Snapshot) *decision.Pacer {
-	next, earlier := l.prepared, l.current.Load()
-	if next != nil && next.snapshot == s {
-		l.prepared = nil
-	} else {
-		next = &pacing{s, decision.NewServingPacer(s)}
-	}
+	next, earlier := &pacing{s, decision.NewServingPacer(s)}, l.current.Load()
 	if l.plan(s, next.Pacer); earlier != nil {
 		next.Succeed(earlier.Pacer)
 	}
@@ -64,6 +59,7 @@ func (l *Loop) startRound(s *snapshot.Snapshot) {
 	switch current := l.current.Load(); {
 	case current == nil:
 		l.switchTo(s)
+	case current.snapshot != s && l.pacerOf(s) != nil: // the next has just been prepared, and planned
 	case current.snapshot != s:
 		l.plan(s, l.switchTo(s))
 	default:
