@@ -162,15 +162,27 @@ func (s *State) Due(ctx context.Context, dag string, now int64, oldest int) ([]a
 	return slices.CompactFunc(append(runs, newest...), func(a, b agenda.Run) bool { return a.Key == b.Key }), err
 }
 
+// selectRunsOf selects the runs whose keys an index gives. Asked for their other
+// columns at once, SQLite would rather go through all of a DAG's history.
+func selectRunsOf(where string) string {
+	return `SELECT ` + runColumns + ` FROM (SELECT dag, interval_start, interval_end FROM dag_runs ` + where + `) found
+		CROSS JOIN dag_runs USING (dag, interval_start, interval_end)`
+}
+
+var (
+	lastEnded    = selectRunsOf(`WHERE status = ? AND dag = ? ORDER BY interval_start DESC LIMIT 1`)
+	firstOverdue = selectRunsOf(`WHERE queued = 1 AND dag = ?`) +
+		` WHERE (late OR deadline BETWEEN 1 AND ?) AND status NOT IN (?, ?) ORDER BY interval_start LIMIT 1`
+)
+
 // LastEnded returns a DAG's latest run that ended with a status, if it has one.
 func (s *State) LastEnded(ctx context.Context, dag string, status agenda.Status) ([]agenda.Run, error) {
-	return collect(ctx, s.reads, runFields, selectRuns+` WHERE status = ? AND dag = ? ORDER BY interval_start DESC LIMIT 1`, status, dag)
+	return collect(ctx, s.reads, runFields, lastEnded, status, dag)
 }
 
 // FirstOverdue returns a DAG's oldest queued run that has missed its deadline and was never done, if it has one.
 func (s *State) FirstOverdue(ctx context.Context, dag string, now int64) ([]agenda.Run, error) {
-	return collect(ctx, s.reads, runFields, selectRuns+` WHERE queued = 1 AND dag = ? AND (late OR deadline BETWEEN 1 AND ?)
-		AND status NOT IN (?, ?) ORDER BY interval_start LIMIT 1`, dag, now, agenda.Success, agenda.Stale)
+	return collect(ctx, s.reads, runFields, firstOverdue, dag, now, agenda.Success, agenda.Stale)
 }
 
 // Cancelled returns a DAG's cancelled runs that start from first to last.
