@@ -16,6 +16,7 @@ import (
 
 	"example.com/sprocket/dags"
 	"example.com/sprocket/fixtures/mariadb"
+	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/correction"
 	"example.com/sprocket/formats/journal"
@@ -235,6 +236,32 @@ func TestAForecastKeepsWhatItLearnedFromExpiredLogs(t *testing.T) {
 	assert.Equal(t, []string{"0"}, h.rows("SELECT count(*) FROM forecast_traffic"))
 }
 
+func TestALongFlightKeepsItsCountAndPassesWhatIsSetAside(t *testing.T) {
+	h, _, f := served(t, 10, "price,2020-01-01,2099-01-01,cpm,1000")
+	play(f, 50, 1, ad.Impression)
+	late := play(f, 10, 0)
+	f.Ship()
+	h.backfill()
+	h.config.Retention = briefRetention
+	require.Empty(t, h.expire(table.DateOf(time.Now().UTC())).Waits)
+	for _, record := range late {
+		f.Any().Report(record, ad.Impression)
+	}
+	f.Ship()
+	h.with(func(p *dags.Pipeline) {
+		latest, err := p.Latest("housekeeping")
+		require.NoError(t, err)
+		report, err := p.RunDAG(t.Context(), scheduler.Order{DAG: "housekeeping", Intervals: []scheduler.Interval{latest}})
+		require.NoError(t, err)
+		require.Empty(t, report.Failures)
+	})
+	f.NextRound()
+	assert.NotEmpty(t, h.setAside())
+	assert.Equal(t, []string{"0"}, h.rows("SELECT count(*) FROM delivery"))
+	assert.EqualValues(t, 50, f.Progress()[1].Delivered)
+	assert.Empty(t, h.stored("fleet/tallies"))
+}
+
 func TestTheGarbageOfLogsIsCollected(t *testing.T) {
 	mariadb.Each(t, func(t *testing.T, state sqldb.Source) {
 		h := newHome(t, exampleCatalog)
@@ -280,6 +307,11 @@ func TestTheGarbageOfLogsIsCollected(t *testing.T) {
 		h.logNoons(1)
 		h.collect(60 * oneDay)
 		assert.Equal(t, []string{h.setAside()[0].Key}, h.stored(folder))
+		h.withIndex(func(index *arrivals.Index) {
+			imports, err := index.Imports(t.Context())
+			require.NoError(t, err)
+			assert.EqualValues(t, 2, imports[2].SetAside)
+		})
 	})
 }
 

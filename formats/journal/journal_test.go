@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -157,4 +158,9 @@ func TestABatchIsFiledByRequestHour(t *testing.T) {
 	arrival.Segments[0].Records++
 	_, err = Read(t.Context(), files, arrival.Segments, func(*adlog.Block) error { return nil })
 	assert.ErrorContains(t, err, "but the journal says")
+}
+
+func TestAServerThatStoodStillNamesNoSegment(t *testing.T) {
+	arrival := Arrival{Time: time.Now().Add(-Patience), Segments: []Segment{{Key: "collected"}}}
+	require.ErrorIs(t, record(t.Context(), store.Folder(t.TempDir()), &arrival), errStalled)
 }
