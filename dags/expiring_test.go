@@ -144,7 +144,7 @@ func (w *twins) log(ads int, date func() table.Date) {
 	var entry twinImport
 	for range ads {
 		on := date()
-		at := on.Midnight().Add(anyOf[time.Duration](w.dice, 0, 3, 4, 18, 23)*time.Hour + time.Duration(w.dice.IntN(60))*time.Minute)
+		at := on.Midnight().Add(time.Duration(anyOf(w.dice, 0, 3, 4, 18, 23)*60+w.dice.IntN(60)) * time.Minute)
 		w.ads++
 		rows := viewedAd(at, fmt.Sprint("t", w.ads), 1+w.dice.IntN(3), 1+w.dice.IntN(6), 1+w.dice.IntN(3))
 		if all += rows; on < w.kept.Logs {

@@ -14,9 +14,10 @@ import (
 	"example.com/sprocket/internal/store"
 )
 
+const sweeps store.Series = "housekeeping"
+
 const (
-	sweeps  store.Series = "housekeeping"
-	version              = 1
+	version = 1
 
 	sweepEvery = 24 * time.Hour
 	fullEvery  = 28 * sweepEvery
