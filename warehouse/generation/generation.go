@@ -203,11 +203,3 @@ func decode(key string, text []byte, document any, itsVersion *int) error {
 func lost(key string, cause error) error {
 	return fmt.Errorf("%s: %w; restore it from a backup or, if no logs have expired, delete the store's %s folder and backfill all dates", key, cause, Folder)
 }
-
-func write(ctx context.Context, files store.Store, key string, document any) error {
-	text, err := json.Marshal(document)
-	if err != nil {
-		return err
-	}
-	return store.Put(ctx, files, key, text)
-}
