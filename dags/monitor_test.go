@@ -263,7 +263,7 @@ func TestARunPastItsDeadlineIsAnAlertUntilItIsDone(t *testing.T) {
 
 func TestALineThatIsBehindIsFoundForItsSeller(t *testing.T) {
 	h := newHome(t, exampleCatalog)
-	day := func(d time.Duration) string { return in(d * 24 * time.Hour).Format(time.DateOnly) }
+	day := func(n int) string { return time.Now().AddDate(0, 0, n).Format(time.DateOnly) }
 	assert.NotContains(t, h.finds("lines", time.Now()), "P3 lines-at-risk/2")
 	h.changeCatalog("line_items.csv", "id,network_id,advertiser,name,priority,start,end,price_model,price,goal\n"+
 		"999,2,A,Behind,guaranteed,"+day(-10)+","+day(10)+",cpm,1,1000000")

@@ -70,8 +70,8 @@ func TestADeadServerIsWorseIfItWasTheLast(t *testing.T) {
 }
 
 func TestALedgerThatDoesNotAddUpIsFoundByMonth(t *testing.T) {
-	row := func(hoursAgo time.Duration, fates table.Fates) table.LedgerRow {
-		return table.LedgerRow{Hour: table.Timestamp(now.Add(-hoursAgo * time.Hour).UnixMicro()), Fates: fates}
+	row := func(hoursAgo int, fates table.Fates) table.LedgerRow {
+		return table.LedgerRow{Hour: table.Timestamp(now.Add(-time.Duration(hoursAgo) * time.Hour).UnixMicro()), Fates: fates}
 	}
 	var found findings
 	found.ofLedger([]table.LedgerRow{
