@@ -98,7 +98,7 @@ func New(c Config) *Loop {
 	return &Loop{
 		Config: c, begun: make(chan struct{}), left: make(chan struct{}),
 		counts:   fleet.NewBoard(c.Store, fleet.CountsTopic),
-		presence: presence{board: fleet.NewBoard(c.Store, presenceTopic), id: c.ID, round: c.Every},
+		presence: presence{board: fleet.NewBoard(c.Store, presenceTopic), id: c.ID, round: c.Every, log: c.Log},
 		relayed:  [...]*fleet.Board{fleet.NewBoard(c.Store, fleet.CountsTopic), fleet.NewBoard(c.Store, presenceTopic)},
 		tail:     spool.NewTail(c.LogFolder), own: map[string]*ownFile{}, cutOff: true, dice: rand.New(rand.NewPCG(c.Seed, 0)),
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
+	"sync"
 	"time"
 
 	"example.com/sprocket/formats/fleet"
@@ -40,10 +42,12 @@ type place struct {
 
 // presence tells the fleet of one server, and that server of the fleet.
 type presence struct {
-	board *fleet.Board
-	id    fleet.ID
-	round time.Duration
-	last  beat
+	board  *fleet.Board
+	id     fleet.ID
+	round  time.Duration
+	last   beat
+	log    *slog.Logger
+	warned sync.Once
 }
 
 // exchange is given the requests that have come since the last call.
@@ -67,6 +71,7 @@ func (p *presence) exchange(ctx context.Context, read postReader, now time.Time,
 		err := frame.DecodeJSON(post.Data, presenceVersion, &b)
 		if errors.Is(err, frame.ErrNewer) { // an upgraded server is there, and is taken to be as busy as this one
 			b, err = beat{Since: now, At: post.Written, Traffic: p.last.Traffic}, nil
+			p.warned.Do(func() { p.log.Warn("guessing another server's traffic", "server", post.From, "error", frame.ErrNewer) })
 		}
 		if err != nil || now.Sub(b.At) > missedRounds*p.round {
 			gone = append(gone, post.From)

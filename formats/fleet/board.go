@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -24,6 +23,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 )
 
@@ -39,10 +39,7 @@ func NewID(name string) ID {
 }
 
 // ThisHost returns this machine's name as an [ID] has it.
-func ThisHost() string {
-	host, _ := os.Hostname()
-	return unsafeInKey.ReplaceAllString(host, "-")
-}
+func ThisHost() string { return unsafeInKey.ReplaceAllString(config.Hostname(), "-") }
 
 // Host returns the name of the poster's machine.
 func (id ID) Host() string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -44,10 +43,7 @@ func Open(ctx context.Context, settings config.Config, source sqldb.Source) *Mon
 }
 
 // Machine names this one.
-func Machine() string {
-	name, _ := os.Hostname() // without one, machines are not told apart
-	return name
-}
+func Machine() string { return config.Hostname() }
 
 // Close disconnects.
 func (m *Monitor) Close() error { return m.keeper.close() }

@@ -33,6 +33,11 @@ type anchor struct {
 
 // anchors are in the order in which they are read: each before all that it may speak of.
 var anchors = []anchor{
+	{"capacity", true},
+	{"housekeeping", true},
+	{"private/erasing", true},
+	{"privacy/erasures-receipts", false},
+	{"privacy/erasures", false},
 	{"fleet/rollout", true},
 	{"fleet/orders", true},
 	{"private/snapshots/releases", false},
