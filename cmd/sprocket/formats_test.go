@@ -81,9 +81,9 @@ var storedFormats = []storedFormat{
 	{"settled counts", inStore + "fleet/settled/*.json", inJSON, commands("pacing"), false},
 
 	{"spool", inServer + "log/*.spool", inSpoolHeader, serving, false},
-	{"last good snapshot", inServer + "release.json", inJSON, serving, false},
+	{"last good snapshot", inServer + "snapshot/release.json", inJSON, serving, false},
 	{"checkpoint", inServer + "counts.json", inJSON, serving, false},
-	{"probation", inServer + "probation.json", inJSON, serving, false},
+	{"probation", inServer + "snapshot/probation.json", inJSON, serving, false},
 	{"token", "beacon.txt", inBeacon, firing, false},
 
 	{"backup", "backup/private/backups/*.json", inJSON, commands("backup --to $ROOT/backup", "--home $ROOT/new restore --from $ROOT/backup"), false},
@@ -92,16 +92,17 @@ var storedFormats = []storedFormat{
 // withoutOwnVersion is the rest of a specimen.
 var withoutOwnVersion = []string{
 	// These have the version of the file that names them, or of their like above.
-	inStore + "billing/statements/*", inStore + "private/snapshots/files/*", inServer + "*.arrow", "backup/private/pieces/*/*",
+	inStore + "billing/statements/*", inStore + "private/snapshots/files/*", inServer + "snapshot/*.arrow", "backup/private/pieces/*/*",
 	inStore + "warehouse/*/*.parquet", inStore + "warehouse/*/*/*.parquet", inStore + "warehouse/*/*/*/*.parquet",
 	inStore + "warehouse/facts/*/*.tally", inStore + "warehouse/forecasts/*/*",
 	// The version is in the key, so no other release ever sees them.
 	inStore + "fleet/relay1/*/*",
-	// These are empty, or are the user's or the test's.
+	// These are empty, hold only a name, or are the user's or the test's.
+	inServer + "snapshot/last-run",
 	inStore + "*-receipts/*", inStore + "*/*-receipts/*", "home/*.lock", inServer + "*lock", inServer + "log/*lock",
 	"home/sprocket.yaml", "home/dags/*", "record.json",
 	// A killed server may leave these.
-	inStore + "fleet/*/*.partial", inServer + ".*", "home/*.db-wal", "home/*.db-shm",
+	inStore + "fleet/*/*.partial", inServer + ".*", inServer + "snapshot/.*", "home/*.db-wal", "home/*.db-shm",
 }
 
 // commands runs lines that may fail.

@@ -94,7 +94,6 @@ func makeSpecimen(t *testing.T) specimen {
 	s.importHour("2026-05-31T22", forgetful{store.Folder(s.home.Store())})
 	s.must(specimenDates...)
 	s.must("run", "housekeeping", "--force")
-	s.must("keys", "rotate")
 	s.makeFleet()
 	s.must("run", "capacity")
 	s.must("alerts", "silence", "run-failed", "--for", "1h")
@@ -133,7 +132,8 @@ func (s specimen) importHour(hour string, files store.Store) {
 }
 
 func (s specimen) makeHistory() {
-	for _, hour := range []string{"2026-05-31T20", "2026-05-31T23", "2026-06-01T02"} {
+	// With its duplicates, one hour is large enough to be shuffled.
+	for _, hour := range []string{"2026-05-31T20", "2026-05-31T23", "2026-06-01T02", "2026-06-01T02", "2026-06-01T02", "2026-06-01T02"} {
 		s.importHour(hour, store.Folder(s.home.Store()))
 	}
 	s.must("logs", "withdraw", "1", "--reason", "Wrong file")
@@ -163,7 +163,10 @@ func (s specimen) makeFleet() {
 	server = s.serve()
 	s.get(s.oneAd(server.url + tag).Impression)
 	s.write("beacon.txt", strings.TrimPrefix(s.oneAd(server.url+tag).Impression, server.url))
-	s.until(func() bool { return len(s.filesOf("home/store/fleet/counts/*[0-9]")) > 0 })
+	s.must("keys", "rotate") // for a release that is still on trial
+	s.until(func() bool {
+		return len(s.filesOf(inStore+"fleet/counts/*[0-9]")) > 0 && len(s.filesOf(inServer+"snapshot/probation.json")) > 0
+	})
 	server.kill()
 
 	files := store.Folder(s.home.Store())
