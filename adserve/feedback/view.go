@@ -12,6 +12,7 @@ import (
 
 	"example.com/sprocket/adserve/decision"
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/store"
@@ -100,8 +101,7 @@ func (v *view) update(ctx context.Context, files store.Store, posts []fleet.Post
 		i++
 	}
 	v.position = last
-	v.mirror(s, posts)
-	return nil
+	return v.mirror(s, posts)
 }
 
 // addShipped takes a whole file in place of what was known of it.
@@ -126,7 +126,7 @@ func (v *view) addShipped(s *snapshot.Snapshot, arrival int64, name string, tall
 }
 
 // mirror makes the other servers' unshipped files those that are posted.
-func (v *view) mirror(s *snapshot.Snapshot, posts []fleet.Post) {
+func (v *view) mirror(s *snapshot.Snapshot, posts []fleet.Post) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	posted := map[string]bool{}
@@ -139,6 +139,8 @@ func (v *view) mirror(s *snapshot.Snapshot, posts []fleet.Post) {
 		// What a damaged post had comes with the next one, or when its file is shipped.
 		if tally, err := fleet.DecodeTally(post.Data); err == nil {
 			v.replace(s, name, &logFile{tally, post.Number})
+		} else if errors.Is(err, frame.ErrNewer) {
+			return fmt.Errorf("the counts of %s: %w", name, err)
 		}
 	}
 	for name, file := range v.unshipped {
@@ -146,6 +148,7 @@ func (v *view) mirror(s *snapshot.Snapshot, posts []fleet.Post) {
 			v.drop(s, name)
 		}
 	}
+	return nil
 }
 
 // replace adds only what has grown, as most of a post is as in the one before. The caller holds mu.

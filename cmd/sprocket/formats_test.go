@@ -61,7 +61,7 @@ var storedFormats = []storedFormat{
 	{"shuffle", inStore + "warehouse/shuffle/*/*", inFirstByte, commands("runs rerun warehouse 2026-06-01T02:30:00Z --task reduce"), true},
 	{"facts", inStore + "warehouse/facts/*/*.facts", inFrames, commands("shards move 1 4", "backfill --from 2026-05-31 --to 2026-06-01"), true},
 	{"Parquet", inStore + "warehouse/names/*.parquet", inParquet, auditing, false},
-	{"manifest", inStore + "warehouse/manifests/*.json", inJSON, commands("sql FROM(delivery)"), false},
+	{"manifest", inStore + "warehouse/manifests/*.manifest", inFrames, commands("sql FROM(delivery)"), false},
 	{"generation", inStore + "warehouse/generations/*.json", inJSON, commands("sql FROM(delivery)", "shards hold 1"), false},
 
 	{"forecast assumptions", inStore + "forecast/assumptions/*.json", inJSON, commands("forecast adjust"), false},
@@ -74,8 +74,10 @@ var storedFormats = []storedFormat{
 	{"rollout", inStore + "fleet/rollout/*.json", inJSON, commands("rollout status", "rollout resume"), false},
 	{"order", inStore + "fleet/orders/*.json", inJSON, commands("rollout resume"), false},
 	{"datacenter status", inStore + "fleet/datacenters/*[0-9]", inJSON, commands("datacenters list"), false},
-	{"health", inStore + "fleet/health/*[0-9]", inJSON, commands("rollout status"), false},
-	{"presence", inStore + "fleet/presence/*[0-9]", inJSON, serving, false},
+	{"health", inStore + "fleet/health/*[0-9]", inJSON, commands("rollout servers --format csv"), false},
+	{"server's account", inStore + "fleet/logs/*[0-9]", inJSON, commands("status --format csv"), false},
+	{"probe history", inStore + "probes/history/*.json", inJSON, commands("probe check"), false},
+	{"presence", inStore + "fleet/presence/*[0-9]", inJSON, servingAsAStranger, false},
 	{"tally", inStore + "fleet/tallies/*.tally", inFrames, commands("pacing"), false},
 	{"posted counts", inStore + "fleet/counts/*[0-9]", inFrames, commands("pacing"), false},
 	{"settled counts", inStore + "fleet/settled/*.json", inJSON, commands("pacing"), false},
@@ -94,7 +96,7 @@ var withoutOwnVersion = []string{
 	// These have the version of the file that names them, or of their like above.
 	inStore + "billing/statements/*", inStore + "private/snapshots/files/*", inServer + "snapshot/*.arrow", "backup/private/pieces/*/*",
 	inStore + "warehouse/*/*.parquet", inStore + "warehouse/*/*/*.parquet", inStore + "warehouse/*/*/*/*.parquet",
-	inStore + "warehouse/facts/*/*.tally", inStore + "warehouse/forecasts/*/*",
+	inStore + "probes/logs/*", inStore + "probes/logs/*/*", inStore + "probes/logs/*/*/*", inStore + "warehouse/facts/*/*.tally", inStore + "warehouse/forecasts/*/*",
 	// The version is in the key, so no other release ever sees them.
 	inStore + "fleet/relay1/*/*",
 	// These are empty, hold only a name, or are the user's or the test's.
@@ -128,9 +130,15 @@ func serving(s specimen) string {
 	cmd := s.command("serve", "--listen", "127.0.0.1:0")
 	cmd.Stderr = log
 	require.NoError(s, cmd.Start())
-	assert.Eventually(s, func() bool { return strings.Contains(s.read("log"), refusal) }, patience, glance)
+	assert.Eventually(s, func() bool { return strings.Contains(s.read("log"), refusal) }, patience/3, glance)
 	adServer{T: s.T, cmd: cmd}.stop()
 	return s.read("log")
+}
+
+// servingAsAStranger keeps the server from knowing, and so withdrawing, the posts of its last run.
+func servingAsAStranger(s specimen) string {
+	require.NoError(s, os.Remove(filepath.Join(s.root, inServer, "counts.json")))
+	return serving(s)
 }
 
 func firing(s specimen) string {

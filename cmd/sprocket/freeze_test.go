@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,13 +86,13 @@ func makeSpecimen(t *testing.T) specimen {
 	s.must("users", "add", "finance", "--role", "viewer", "--network", "1")
 	s.must("tokens", "create", "finance", "--label", "Nightly export")
 	s.makeHistory()
-	s.makeForecast()
 	s.must("backfill", "--dag", "mine", "--from", "2026-06-01", "--to", "2026-06-01")
-	s.must("run", "push")
 	s.must("run", "housekeeping")
-	s.importHour("2026-05-31T22", forgetful{store.Folder(s.home.Store())})
+	s.importLog(forgetful{store.Folder(s.home.Store())}, s.exampleHour("2026-05-31T22", 1))
 	s.must(specimenDates...)
 	s.must("run", "housekeeping", "--force")
+	s.makeForecast()
+	s.must("run", "push")
 	s.makeFleet()
 	s.must("run", "capacity")
 	s.must("alerts", "silence", "run-failed", "--for", "1h")
@@ -114,28 +113,37 @@ type forgetful struct{ store.Store }
 
 func (forgetful) Delete(context.Context, string) error { return errors.ErrUnsupported }
 
-// importHour imports the example's requests of one hour.
-func (s specimen) importHour(hour string, files store.Store) {
+// exampleHour returns the example's requests of one hour, some times over under other ids.
+func (s specimen) exampleHour(hour string, copies int) string {
 	text, err := os.ReadFile(exampleLog)
 	require.NoError(s, err)
-	const requestTime = 3
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool {
-		cell := strings.Split(line, ",")[requestTime]
-		return cell != "request_time" && !strings.HasPrefix(cell, hour)
-	})
+	header, rest, _ := strings.Cut(string(text), "\n")
+	lines := []string{header + "\n"}
+	const id, requestTime = 2, 3
+	for line := range strings.Lines(rest) {
+		for cells, i := strings.Split(line, ","), 0; i < copies && strings.HasPrefix(cells[requestTime], hour); i++ {
+			lines = append(lines, strings.Replace(line, cells[id], fmt.Sprint(cells[id], "-", i), 1))
+		}
+	}
+	return strings.Join(lines, "")
+}
+
+func (s specimen) importLog(files store.Store, text string) {
 	source, err := catalog.Open(s.Context(), sqldb.Source{File: s.home.Catalog()})
 	require.NoError(s, err)
 	defer source.Close()
 	importer := ingest.Importer{Catalog: source, Store: files, TempDir: s.TempDir()}
-	_, err = importer.Import(s.Context(), strings.NewReader(strings.Join(lines, "")), hour+".csv")
+	_, err = importer.Import(s.Context(), strings.NewReader(text), "log.csv")
 	require.NoError(s, err)
 }
 
 func (s specimen) makeHistory() {
-	// With its duplicates, one hour is large enough to be shuffled.
-	for _, hour := range []string{"2026-05-31T20", "2026-05-31T23", "2026-06-01T02", "2026-06-01T02", "2026-06-01T02", "2026-06-01T02"} {
-		s.importHour(hour, store.Folder(s.home.Store()))
-	}
+	const enoughToShuffle = 20
+	files := store.Folder(s.home.Store())
+	s.importLog(files, s.exampleHour("2026-05-31T20", 1))
+	s.importLog(files, s.exampleHour("2026-05-31T23", 1))
+	s.importLog(files, s.exampleHour("2026-06-01T02", 1)) // which the next repeats
+	s.importLog(files, s.exampleHour("2026-06-01T02", enoughToShuffle))
 	s.must("logs", "withdraw", "1", "--reason", "Wrong file")
 	s.must("shards", "add")
 	s.must("shards", "move", "2", "4")
@@ -156,7 +164,8 @@ func (s specimen) makeForecast() {
 // makeFleet has one server stop and another die, with an ad that has yet to play.
 func (s specimen) makeFleet() {
 	tag := specimenTag + specimenCountry
-	server := s.serve()
+	server := s.servePosted()
+	s.must("probe", "send")
 	s.get(s.oneAd(server.url + tag).Impression)
 	server.stop()
 
