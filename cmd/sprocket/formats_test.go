@@ -101,7 +101,7 @@ var withoutOwnVersion = []string{
 	inStore + "fleet/relay1/*/*",
 	// These are empty, hold only a name, or are the user's or the test's.
 	inServer + "snapshot/last-run",
-	inStore + "*-receipts/*", inStore + "*/*-receipts/*", "home/*.lock", inServer + "*lock", inServer + "log/*lock",
+	inStore + "*-receipts/*", inStore + "*/*-receipts/*", "home/*.lock", inServer + "*lock", inServer + "log/*lock", inServer + "log/*.run",
 	"home/sprocket.yaml", "home/dags/*", "record.json",
 	// A killed server may leave these.
 	inStore + "fleet/*/*.partial", inServer + ".*", inServer + "snapshot/.*", "home/*.db-wal", "home/*.db-shm",
