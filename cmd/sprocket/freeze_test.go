@@ -51,7 +51,11 @@ const (
 	specimenDAG                  = "schedule: \"@daily\"\ntasks:\n  hello:\n    shell: echo hello\n"
 )
 
-var specimenDates = []string{"backfill", "--from", "2026-05-31", "--to", "2026-06-01"}
+var (
+	specimenDates = []string{"backfill", "--from", "2026-05-25", "--to", "2026-06-01"}
+	// The logs before this have expired.
+	expiry = time.Date(2026, 5, 29, 0, 0, 0, 0, time.UTC)
+)
 
 func specimenIn(t *testing.T, root string) specimen {
 	return specimen{publisher{installation{t, config.Home(filepath.Join(root, "home"))}, new(http.Client)}, root}
@@ -87,7 +91,10 @@ func makeSpecimen(t *testing.T) specimen {
 	s.must("tokens", "create", "finance", "--label", "Nightly export")
 	s.makeHistory()
 	s.must("backfill", "--dag", "mine", "--from", "2026-06-01", "--to", "2026-06-01")
+	s.write("home/sprocket.yaml", fmt.Sprintf("%sretention: {logs: %dd}", specimenSettings, time.Since(expiry)/(24*time.Hour)))
 	s.must("run", "housekeeping")
+	s.write("home/sprocket.yaml", specimenSettings)
+	s.must("privacy", "erase", "v20")
 	s.importLog(forgetful{store.Folder(s.home.Store())}, s.exampleHour("2026-05-31T22", 1))
 	s.must(specimenDates...)
 	s.must("run", "housekeeping", "--force")
@@ -142,6 +149,7 @@ func (s specimen) makeHistory() {
 	files := store.Folder(s.home.Store())
 	s.importLog(files, s.exampleHour("2026-05-31T20", 1))
 	s.importLog(files, s.exampleHour("2026-05-31T23", 1))
+	s.importLog(files, strings.ReplaceAll(s.exampleHour("2026-06-01T00", 1), "2026-06-01", "2026-05-26"))
 	s.importLog(files, s.exampleHour("2026-06-01T02", 1)) // which the next repeats
 	s.importLog(files, s.exampleHour("2026-06-01T02", enoughToShuffle))
 	s.must("logs", "withdraw", "1", "--reason", "Wrong file")
