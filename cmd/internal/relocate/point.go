@@ -98,7 +98,11 @@ func (b *backup) tryCut(ctx context.Context) (point, error) {
 		return p, err
 	}
 	for _, a := range anchors {
-		infos, err := b.list(ctx, a.folder, func(key string) bool { return !store.IsPartial(key) })
+		whole := func(key string) bool { return !store.IsPartial(key) }
+		infos, err := b.list(ctx, a.folder, whole)
+		if err == nil && len(infos) == 0 && a.fleeting { // a listing can miss both a file and the one that replaces it
+			infos, err = b.list(ctx, a.folder, whole)
+		}
 		if err != nil {
 			return p, err
 		}
