@@ -5,6 +5,7 @@ import (
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
 )
@@ -22,7 +23,11 @@ func Open(ctx context.Context, n *node.Node) (_ *Reader, err error) {
 	if r.Record, err = Latest(ctx, n.Store); err != nil {
 		return nil, err
 	}
-	if r.session, err = query.Open(ctx, n); err != nil {
+	only := query.Options{
+		Views:  []string{"forecast_traffic", "forecast_lines", "forecast_contention", "forecast_delivery"},
+		Shards: func(shard generation.Shard) bool { return shard == generation.Forecasts },
+	}
+	if r.session, err = query.OpenWith(ctx, n, only); err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -126,7 +126,9 @@ func (j Job) Check(ctx context.Context, now time.Time) (History, error) {
 type row struct{ requests, served, impressions, starts, completes int64 }
 
 func (j Job) rows(ctx context.Context) (map[string]row, error) {
-	session, err := query.Open(ctx, j.Node)
+	session, err := query.OpenWith(ctx, j.Node, query.Options{
+		Views: []string{"probes"}, Shards: func(shard generation.Shard) bool { return shard == generation.Probes },
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -118,7 +118,7 @@ func buildFile(ctx context.Context, n *node.Node, g generation.Generation) ([]by
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // the one that uses the file
-	if err = createViews(ctx, db, n, g, 0); err == nil {
+	if err = createViews(ctx, db, n, g, Options{}); err == nil {
 		_, err = db.ExecContext(ctx, "CHECKPOINT") // reports a full disk, as closing would not
 	}
 	if err := errors.Join(err, disconnect(db)); err != nil {

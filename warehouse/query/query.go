@@ -37,6 +37,10 @@ type Options struct {
 	// Network, unless 0, is the only one whose rollups will be asked for. Others'
 	// rows may then be missing, and the node need only hold its shard.
 	Network int64
+	// Views, unless empty, are the only tables that will be asked for, and Shards says
+	// which have their rows. The others are neither made nor read, which is most of opening.
+	Views  []string
+	Shards func(generation.Shard) bool
 }
 
 // Open starts a session on a node.
@@ -52,7 +56,7 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 	if s.database, err = OpenDatabase(ctx, n, options.Memory); err != nil {
 		return nil, err
 	}
-	if err = createViews(ctx, s.database.db, n, live, options.Network); err == nil {
+	if err = createViews(ctx, s.database.db, n, live, options); err == nil {
 		s.conn, err = s.database.db.Conn(ctx)
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -30,8 +31,8 @@ var (
 
 // createViews defines the tables that users see, over a generation's files. A
 // table that the node has only part of refuses to be read.
-func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Generation, network int64) error {
-	files, lacks, err := tablesOf(ctx, n, g, network)
+func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Generation, options Options) error {
+	files, lacks, err := tablesOf(ctx, n, g, options)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Gen
 			}
 			return sources[name]
 		},
-	}).Parse(viewsTemplate)
+	}).Parse(templateOf(options.Views))
 	if err != nil {
 		return err
 	}
@@ -73,15 +74,33 @@ func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Gen
 	return err
 }
 
+var tableView = regexp.MustCompile(`(?s)CREATE VIEW (\w+) AS.*?;\n`)
+
+// templateOf returns that of some tables' views, or of all, with the schemas that they build on.
+func templateOf(views []string) string {
+	if len(views) == 0 {
+		return viewsTemplate
+	}
+	return tableView.ReplaceAllStringFunc(viewsTemplate, func(statement string) string {
+		if slices.Contains(views, tableView.FindStringSubmatch(statement)[1]) {
+			return statement
+		}
+		return ""
+	})
+}
+
 // tablesOf returns each table's files, and the shards with more of them that the node does not hold.
-func tablesOf(ctx context.Context, n *node.Node, g generation.Generation, network int64) (map[table.Name][]table.File, map[table.Name]node.LacksError, error) {
+func tablesOf(ctx context.Context, n *node.Node, g generation.Generation, options Options) (map[table.Name][]table.File, map[table.Name]node.LacksError, error) {
 	files, lacks := map[table.Name][]table.File{}, map[table.Name]node.LacksError{}
 	for _, shard := range slices.Sorted(maps.Keys(g.Manifests)) {
+		if options.Shards != nil && shard != generation.Names && !options.Shards(shard) {
+			continue
+		}
 		manifest, err := generation.ReadManifest(ctx, n.Local, g.Manifests[shard])
 		if err != nil {
 			return nil, nil, err
 		}
-		if network != 0 && shard.HoldsNetworks() {
+		if network := options.Network; network != 0 && shard.HoldsNetworks() {
 			manifest.Partitions = slices.DeleteFunc(manifest.Partitions, func(p generation.Partition) bool { return !slices.Contains(p.Networks, network) })
 		}
 		held := n.Holds(shard)

@@ -3,9 +3,11 @@ package statement
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/sprocket/warehouse/catalog"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
 )
@@ -13,23 +15,28 @@ import (
 // debtsSQL sums what each seller owes each other network, by month. A network
 // that is both owner and distributor has one debt, and sees each ad once.
 const debtsSQL = `
+WITH shared AS MATERIALIZED (
+  SELECT network_id, owner_id, distributor_id, date, sum(impressions) AS impressions,
+    sum(owed_to_owner) AS owed_to_owner, sum(owed_to_distributor) AS owed_to_distributor
+  FROM sales WHERE date <= {last} AND (owner_id <> network_id OR distributor_id <> network_id)
+    AND {scope} IN (0, network_id, owner_id, distributor_id) GROUP BY ALL)
 SELECT network_id, creditor, min(date), max(date), sum(impressions)::BIGINT, (sum(owed) * 1000000)::BIGINT
 FROM (
   SELECT network_id, date, impressions, owner_id AS creditor,
     owed_to_owner + if(distributor_id = owner_id, owed_to_distributor, 0) AS owed
-  FROM sales WHERE date <= $1::DATE AND owner_id <> network_id AND $2 IN (0, network_id, owner_id)
+  FROM shared WHERE owner_id <> network_id AND {scope} IN (0, network_id, owner_id)
   UNION ALL
   SELECT network_id, date, impressions, distributor_id, owed_to_distributor
-  FROM sales WHERE date <= $1::DATE AND distributor_id NOT IN (network_id, owner_id) AND $2 IN (0, network_id, distributor_id))
+  FROM shared WHERE distributor_id NOT IN (network_id, owner_id) AND {scope} IN (0, network_id, distributor_id))
 GROUP BY network_id, creditor, date_trunc('month', date)`
 
 // salesSQL sums each line item's billed events by month, apart from those past its
 // goal. The day on which the goal is met is divided in proportion, in whole micros.
 const salesSQL = `
-WITH goals AS (SELECT unnest($3::BIGINT[]) AS line_item_id, unnest($4::BIGINT[]) AS goal),
+WITH goals AS (SELECT unnest('{lines}'::BIGINT[]) AS line_item_id, unnest('{goals}'::BIGINT[]) AS goal),
 days AS (
   SELECT network_id, line_item_id, price_model, date, sum(billed_events) AS events, (sum(gross_revenue) * 1000000)::HUGEINT AS gross
-  FROM sales WHERE date <= $1::DATE AND billed_events > 0 AND $2 IN (0, network_id) GROUP BY ALL),
+  FROM sales WHERE date <= {last} AND billed_events > 0 AND {scope} IN (0, network_id) GROUP BY ALL),
 counted AS (
   SELECT days.*, least(events, greatest(0,
     sum(events) OVER (PARTITION BY network_id, line_item_id ORDER BY date, price_model ROWS UNBOUNDED PRECEDING) - goal)) AS past
@@ -49,7 +56,7 @@ func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l L
 	if err != nil {
 		return err
 	}
-	session, err := query.Open(ctx, node.New(d.config, d.files))
+	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{Views: []string{"sales"}, Shards: generation.Shard.HoldsNetworks})
 	if err != nil {
 		return err
 	}
@@ -63,13 +70,21 @@ func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l L
 	return nil
 }
 
+// fill puts dates and numbers into a query. With parameters DuckDB would bind it
+// twice, and look at every file each time.
+func (d *draft) fill(sql string, others ...string) string {
+	return strings.NewReplacer(append(others, "{last}", fmt.Sprintf("DATE '%s'", d.month.Last()), "{scope}", fmt.Sprint(d.scope))...).Replace(sql)
+}
+
+func listOf(numbers []int64) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
+
 func (d *draft) readDebts(ctx context.Context, session *query.Session, visit func(int64, Line)) error {
 	var (
 		seller      int64
 		first, last time.Time
 		l           = Line{Account: Account{Kind: Payable}}
 	)
-	return session.Each(ctx, debtsSQL, []any{d.month.Last().String(), d.scope},
+	return session.Each(ctx, d.fill(debtsSQL), nil,
 		[]any{&seller, &l.Partner, &first, &last, &l.Quantity, &l.Amount}, func() {
 			d.date(&l, seller, first, last)
 			l.Party = d.networks[l.Partner].Name
@@ -90,7 +105,7 @@ func (d *draft) readSales(ctx context.Context, session *query.Session, bookings 
 		first, last time.Time
 		l           Line
 	)
-	return session.Each(ctx, salesSQL, []any{d.month.Last().String(), d.scope, limited, goals},
+	return session.Each(ctx, d.fill(salesSQL, "{lines}", listOf(limited), "{goals}", listOf(goals)), nil,
 		[]any{&seller, &l.LineItem, &l.PriceModel, &l.Kind, &first, &last, &l.Quantity, &l.Amount}, func() {
 			d.date(&l, seller, first, last)
 			l.Party, l.LineItemName = bookings[l.LineItem].Advertiser, bookings[l.LineItem].Name
