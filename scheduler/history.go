@@ -155,7 +155,20 @@ type StepStatus struct {
 }
 
 // Steps returns the steps of a run, each after those that it needs.
-func (e *Engine) Steps(ctx context.Context, run RunStatus) (steps []StepStatus, _ error) {
+func (e *Engine) Steps(ctx context.Context, run RunStatus) ([]StepStatus, error) {
+	return e.stepsOf(ctx, run, map[state.Key]state.Record{})
+}
+
+// StepsOfEach is [Engine.Steps] for several runs. It reads the steps that they share once.
+func (e *Engine) StepsOfEach(ctx context.Context, runs []RunStatus) (steps [][]StepStatus, err error) {
+	steps, known := make([][]StepStatus, len(runs)), map[state.Key]state.Record{}
+	for i := 0; i < len(runs) && err == nil; i++ {
+		steps[i], err = e.stepsOf(ctx, runs[i], known)
+	}
+	return steps, err
+}
+
+func (e *Engine) stepsOf(ctx context.Context, run RunStatus, known map[state.Key]state.Record) (steps []StepStatus, _ error) {
 	l := e.library.Load()
 	d, err := l.dag(run.DAG)
 	if err != nil {
@@ -171,9 +184,12 @@ func (e *Engine) Steps(ctx context.Context, run RunStatus) (steps []StepStatus, 
 		if t.publisher != nil {
 			step.Interval = Always
 		}
-		record, err := e.state.Get(ctx, step.key())
-		if err != nil {
-			return nil, err
+		record, read := known[step.key()]
+		if !read {
+			if record, err = e.state.Get(ctx, step.key()); err != nil {
+				return nil, err
+			}
+			known[step.key()] = record
 		}
 		status, err := describeStep(t, step, record, run)
 		if err != nil {

@@ -48,18 +48,18 @@ func (p pages) grid(r *web.Request) (g grid, err error) {
 	if before.After(latest.End) {
 		before = latest.End
 	}
-	for range gridColumns {
-		run, err := p.pipeline.RunAt(r.Context(), g.Name, before.Add(-time.Second))
-		if err != nil {
+	runs := make([]scheduler.RunStatus, gridColumns)
+	for i := range runs {
+		if runs[i], err = p.pipeline.RunAt(r.Context(), g.Name, before.Add(-time.Second)); err != nil {
 			return g, err
 		}
-		state, err := p.withTasks(r.Context(), run)
-		if err != nil {
-			return g, err
-		}
-		g.Runs, before = append(g.Runs, state), run.Interval.Start
+		before = runs[i].Interval.Start
 	}
-	return g, nil
+	steps, err := p.pipeline.StepsOfEach(r.Context(), runs)
+	for i, run := range runs {
+		g.Runs = append(g.Runs, withTasks(run, steps[i]))
+	}
+	return g, err
 }
 
 func (p pages) gridPage(r *web.Request) (ui.Page, error) {

@@ -1,7 +1,6 @@
 package operations
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"time"
@@ -47,13 +46,12 @@ func (r runState) interval() scheduler.Interval {
 	return scheduler.Interval{Start: r.Start, End: r.End}
 }
 
-func (p pages) withTasks(ctx context.Context, run scheduler.RunStatus) (runState, error) {
+func withTasks(run scheduler.RunStatus, steps []scheduler.StepStatus) runState {
 	state := stateOf(run)
-	steps, err := p.pipeline.Steps(ctx, run)
 	for _, s := range steps {
 		state.Tasks = append(state.Tasks, taskState{s.Step.Task, s.Step.Interval.String(), s.Status, s.Note, s.Step.Interval})
 	}
-	return state, err
+	return state
 }
 
 // stateOfTask returns the most pressing state that a task has in the run.
@@ -94,12 +92,12 @@ func (p pages) run(r *web.Request) (runDetail, error) {
 	if err != nil {
 		return runDetail{}, err
 	}
-	state, err := p.withTasks(r.Context(), run)
+	steps, err := p.pipeline.Steps(r.Context(), run)
 	if err != nil {
 		return runDetail{}, err
 	}
 	attempts, err := p.pipeline.Attempts(r.Context(), run)
-	detail := runDetail{state, make([]attempt, len(attempts)), d}
+	detail := runDetail{withTasks(run, steps), make([]attempt, len(attempts)), d}
 	for i, a := range attempts {
 		detail.Attempts[i] = attemptOf(a)
 	}

@@ -20,6 +20,11 @@ const (
 func Day(date table.Date, zone *time.Location) (start, end time.Time) {
 	midnight := date.Midnight()
 	start, end = midnight.Add(-MaxOffset), midnight.Add(24*time.Hour+MaxOffset)
+	_, seconds := start.In(zone).Zone()
+	_, change := start.In(zone).ZoneBounds()
+	if offset := time.Duration(seconds) * time.Second; offset%quarterHour == 0 && (change.IsZero() || change.After(end)) { // as on nearly all days
+		return midnight.Add(-offset), midnight.Add(24*time.Hour - offset)
+	}
 	for start.Before(end) && table.DateOf(start.In(zone)) != date {
 		start = start.Add(quarterHour)
 	}

@@ -137,10 +137,8 @@ func (d datesByZone) in(zone Zone) *table.Date {
 	date, ok := d.known[zone.String()]
 	if !ok {
 		first := table.DateOf(d.start.In(zone.Location))
-		if begins := table.DateOf(d.start.Add(-quarterHour).In(zone.Location)) != first; begins { // which spares most zones the search
-			if start, end := Day(first, zone.Location); start.Equal(d.start) && end.Equal(d.end) {
-				date = &first
-			}
+		if start, end := Day(first, zone.Location); start.Equal(d.start) && end.Equal(d.end) {
+			date = &first
 		}
 		d.known[zone.String()] = date
 	}
