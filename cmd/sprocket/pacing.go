@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/formats/snapshot"
 )
 
 func pacingCommand(app *app) *cobra.Command {
@@ -40,7 +40,12 @@ servers' own for the time since. They are of each line's billable event.`,
 		if err != nil {
 			return err
 		}
-		preview, err := job.Preview(cmd.Context(), "")
+		var preview *snapshot.Snapshot
+		if *network == 0 {
+			preview, err = job.Preview(cmd.Context(), "")
+		} else {
+			preview, err = job.PreviewGoals(cmd.Context(), *network)
+		}
 		if err != nil {
 			return err
 		}
@@ -49,7 +54,6 @@ servers' own for the time since. They are of each line's billable event.`,
 		if err != nil {
 			return err
 		}
-		report = slices.DeleteFunc(report, func(p decision.Progress) bool { return *network != 0 && p.Seller != *network })
 		rows := make([][]printer.Cell, len(report))
 		for i, p := range report {
 			rows[i] = progressRow(p)

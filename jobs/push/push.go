@@ -235,6 +235,11 @@ func (j Job) Preview(ctx context.Context, videoKey string) (*snapshot.Snapshot, 
 	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileForVideo(ctx, to, videoKey) })
 }
 
+// PreviewGoals is [Job.Preview] with only the line items of one seller that have goals.
+func (j Job) PreviewGoals(ctx context.Context, seller int64) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileGoals(ctx, to, seller, time.Time{}) })
+}
+
 // PreviewAll is [Job.Preview] with every video.
 func (j Job) PreviewAll(ctx context.Context) (*snapshot.Snapshot, error) {
 	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.Compile(ctx, to, snapshot.Position{}) })
