@@ -13,5 +13,6 @@ func main() {
 	cmd := serve.Command(&homeDir)
 	cmd.Use = "sprocket-serve"
 	cmd.AddCommand(serve.DotCommand())
-	os.Exit(cli.Run(cmd, &homeDir, func() error { return nil }))
+	cli.AddShared(cmd, &homeDir)
+	os.Exit(cli.Run(cmd, func() error { return nil }))
 }

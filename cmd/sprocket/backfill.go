@@ -30,7 +30,7 @@ func backfillCommand(app *app) *cobra.Command {
 	var options backfillOptions
 	cmd := &cobra.Command{
 		Use:   "backfill --from DATE [--to DATE]",
-		Short: "Bring some dates up to date",
+		Short: "Bring the tables up to date with the logs of some dates",
 		Long: "Bring each network's reports for some dates, in its own zone, up to date with every log now stored.\n" +
 			"Only work whose inputs have changed is done.\n\n" +
 			"With --dag, run that DAG's intervals that start on those dates and have ended: the tasks that are\n" +

@@ -40,7 +40,7 @@ func (a *app) catalog(ctx context.Context) (*catalog.Catalog, error) {
 }
 
 func catalogCommand(app *app) *cobra.Command {
-	return group("catalog", "Load, save and archive networks, sites, videos, agreements and ads",
+	return group("catalog", "Import, export and archive networks, sites, videos, agreements and ads",
 		catalogImportCommand(app), catalogExportCommand(app), catalogRemoveCommand(app))
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 func logsCommand(app *app) *cobra.Command {
-	return group("logs", "Move text logs in and out",
+	return group("logs", "Import, export, withdraw and compact logs",
 		logsImportCommand(app), logsListCommand(app), logsWithdrawCommand(app), logsExportCommand(app), logsCompactCommand(app), logsMappingCommand())
 }
 

@@ -12,17 +12,36 @@ import (
 )
 
 func main() {
+	cobra.EnableCommandSorting = false // help lists commands in the order of their use
 	app := new(app)
-	root := group("sprocket", "A self-hosted video ad platform around a batch pipeline",
-		demoCommand(app), catalogCommand(app), logsCommand(app), backfillCommand(app), sqlCommand(app), reportCommand(app),
-		correctCommand(app), statementCommand(app), forecastCommand(app), shardsCommand(app), retentionCommand(app),
-		consoleCommand(app), usersCommand(app), tokensCommand(app), nodeCommand(app), copyCommand(app), backupCommand(app), restoreCommand(app),
-		schedulerCommand(app), workerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app),
-		capacityCommand(app), queriesCommand(app), digestCommand(app),
-		pusherCommand(app), datacentersCommand(app), statusCommand(app), alertsCommand(app),
-		serve.Command(&app.homeDir), serve.DotCommand(), upCommand(app), explainCommand(app), pacingCommand(app), keysCommand(app), rolloutCommand(app),
-		probeCommand(app), replayCommand(app))
-	os.Exit(cli.Run(root, &app.homeDir, app.close))
+	os.Exit(cli.Run(rootCommand(app), app.close))
+}
+
+func rootCommand(app *app) *cobra.Command {
+	root := group("sprocket", "A self-hosted video ad platform around a batch pipeline")
+	root.Long = root.Short + ".\n\nTo try it, run 'sprocket demo' and then 'sprocket up'. The manual begins at README.md."
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Getting started", demoCommand(app), upCommand(app))
+	section("Loading data", catalogCommand(app), logsCommand(app), backfillCommand(app))
+	section("Reports, billing and forecasts",
+		reportCommand(app), sqlCommand(app), statementCommand(app), correctCommand(app), forecastCommand(app))
+	section("Serving ads",
+		serve.Command(&app.homeDir), explainCommand(app), pacingCommand(app), rolloutCommand(app), keysCommand(app))
+	section("The console", consoleCommand(app), usersCommand(app), tokensCommand(app))
+	section("Scheduling", schedulerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app))
+	section("Monitoring",
+		statusCommand(app), alertsCommand(app), probeCommand(app), capacityCommand(app), queriesCommand(app), digestCommand(app))
+	section("Upkeep", backupCommand(app), restoreCommand(app), retentionCommand(app), replayCommand(app))
+	section("Several machines",
+		copyCommand(app), workerCommand(app), nodeCommand(app), shardsCommand(app), serve.DotCommand(), pusherCommand(app), datacentersCommand(app))
+	cli.AddShared(root, &app.homeDir)
+	return root
 }
 
 // group returns a command that only holds others.

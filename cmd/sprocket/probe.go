@@ -14,7 +14,7 @@ import (
 )
 
 func probeCommand(app *app) *cobra.Command {
-	return group("probe", "Follow an ad that is nobody's from the ad servers to the warehouse",
+	return group("probe", "Follow a test ad from the ad servers to the warehouse",
 		withProbes(app, &cobra.Command{
 			Use:   "send",
 			Short: "Ask each live ad server for the probe's ad, and fire its beacons",

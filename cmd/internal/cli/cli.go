@@ -26,17 +26,20 @@ type MisuseError struct{ Err error }
 
 func (e MisuseError) Error() string { return e.Err.Error() }
 
-// Run runs the command line under a root command, then finish, and returns the
-// exit code. It sets homeDir before any command runs.
-func Run(root *cobra.Command, homeDir *string, finish func() error) int {
+// AddShared gives a root command the version and the flag --home, which sets homeDir.
+func AddShared(root *cobra.Command, homeDir *string) {
+	addVersion(root)
+	root.PersistentFlags().StringVar(homeDir, "home", cmp.Or(os.Getenv("SPROCKET_HOME"), "./sprocket-data"),
+		"folder of the installation (or SPROCKET_HOME)")
+}
+
+// Run runs the command line under a root command, then finish, and returns the exit code.
+func Run(root *cobra.Command, finish func() error) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	addVersion(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentFlags().StringVar(homeDir, "home", cmp.Or(os.Getenv("SPROCKET_HOME"), "./sprocket-data"),
-		"folder of the installation (or SPROCKET_HOME)")
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
