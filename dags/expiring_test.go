@@ -217,7 +217,7 @@ func (w *twins) withdraw() {
 	}
 	i := 1 + w.dice.IntN(len(w.imports)-1)
 	entry := w.imports[i]
-	_, err := journal.Withdraw(w.Context(), w.files, []int64{entry.number}, "")
+	_, err := journal.Withdraw(w.Context(), w.files, []int64{entry.number}, "", 0)
 	if len(entry.counted) > 0 && slices.Min(entry.counted) < w.kept.Logs {
 		require.ErrorContains(w, err, "frozen")
 		return

@@ -10,3 +10,5 @@ tasks:
     job: prune-history
   compact-logs:     # the small log files of closed hours, joined into few
     job: compact-logs
+  sweep-erasures:   # erased viewers, from logs that have arrived since
+    job: sweep-erasures

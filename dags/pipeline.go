@@ -104,6 +104,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 	p, jobs := &Pipeline{env: e}, e.jobs()
 	jobs["collect-garbage"], jobs["prune-history"] = chore(p.collectGarbage), chore(p.pruneHistory)
 	jobs["compact-logs"], jobs["expire"] = chore(p.compactLogs), chore(p.expireData)
+	jobs["sweep-erasures"] = chore(p.sweepErasures)
 	jobs["note-peaks"], jobs["replay-queries"], jobs["send-digest"] = chore(p.notePeaks), chore(p.replayQueries), digestJob{p}
 	jobs["monitor"], jobs["probe"] = monitorJob{p.checkAll}, monitorJob{p.probe}
 	engine := scheduler.Config{

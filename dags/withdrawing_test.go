@@ -15,7 +15,7 @@ import (
 )
 
 func (h *home) withdraw(imports ...int64) {
-	_, err := journal.Withdraw(h.Context(), h.files, imports, "")
+	_, err := journal.Withdraw(h.Context(), h.files, imports, "", 0)
 	require.NoError(h, err)
 }
 

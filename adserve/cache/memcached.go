@@ -105,6 +105,17 @@ func (c *Memcached) Set(deadline time.Time, key string, value []byte, life time.
 	return err
 }
 
+// Delete succeeds if the key is already gone.
+func (c *Memcached) Delete(deadline time.Time, key string) error {
+	_, err := c.nodeOf(key).call(deadline, func(client *memcache.Client) (Entry, error) {
+		if err := client.Delete(key); !errors.Is(err, memcache.ErrCacheMiss) {
+			return Entry{}, err
+		}
+		return Entry{}, nil
+	})
+	return err
+}
+
 // Close implements [Cache].
 func (c *Memcached) Close() (err error) {
 	for _, n := range c.nodes {

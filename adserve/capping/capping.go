@@ -25,6 +25,9 @@ const (
 	servedSize = 24
 )
 
+// Key returns the key of a viewer's history.
+func Key(viewer uint64) string { return keyPrefix + strconv.FormatUint(viewer, 16) }
+
 const takeBackWait = 5 * time.Second
 
 // ErrAnonymous says that a viewer has no history for want of an id.
@@ -112,7 +115,7 @@ func (v *Visit) History() (decision.History, bool) {
 		return nil, false
 	}
 	if v.key == "" {
-		v.key, v.deadline = keyPrefix+strconv.FormatUint(v.viewer, 16), time.Now().Add(v.Wait)
+		v.key, v.deadline = Key(v.viewer), time.Now().Add(v.Wait)
 	}
 	var entry cache.Entry
 	entry, v.err = v.Cache.Get(v.deadline, v.key)

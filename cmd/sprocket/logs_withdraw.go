@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sprocket/formats/adlog"
-	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/warehouse/arrivals"
@@ -80,10 +79,12 @@ again afterwards counts. Ad servers' logs cannot be withdrawn.`,
 					return misusef("%q is not the number of an import: 'sprocket logs list' shows them", arg)
 				}
 			}
-			if err := app.openHome(); err != nil {
+			index, err := app.openArrivals(cmd.Context())
+			if err != nil {
 				return err
 			}
-			entry, err := journal.Withdraw(cmd.Context(), app.store(), numbers, reason)
+			defer index.Close()
+			entry, err := index.Withdraw(cmd.Context(), numbers, reason)
 			if err != nil {
 				return fmt.Errorf("nothing was withdrawn: %w", err)
 			}

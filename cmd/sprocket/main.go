@@ -28,7 +28,7 @@ func rootCommand(app *app) *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	section("Getting started", demoCommand(app), upCommand(app))
-	section("Loading data", catalogCommand(app), logsCommand(app), backfillCommand(app))
+	section("Loading data", catalogCommand(app), logsCommand(app), privacyCommand(app), backfillCommand(app))
 	section("Reports, billing and forecasts",
 		reportCommand(app), sqlCommand(app), statementCommand(app), correctCommand(app), forecastCommand(app))
 	section("Serving ads",

@@ -80,6 +80,9 @@ func (r *Reader) Next() ([]byte, error) {
 	return payload, nil
 }
 
+// Last returns the extent of the frame last read, or of the bytes last skipped.
+func (r *Reader) Last() (offset, length int64) { return r.start, r.next - r.start }
+
 // Reject describes the frame last read as damaged, for a caller that cannot
 // make sense of its payload.
 func (r *Reader) Reject(cause string) *DamageError {

@@ -31,7 +31,7 @@ type pending struct {
 }
 
 var (
-	errAbandoned = errors.New("the import stood still for over a day and was taken for dead: import the file again")
+	errAbandoned = errors.New("it was taken for dead, as it stood still for over a day or held a viewer who was erased meanwhile: try again")
 	errRecorded  = errors.New("the import is in the journal")
 )
 
@@ -84,7 +84,7 @@ func (p pending) record(ctx context.Context, files store.Store, arrival *Arrival
 func (p pending) discard(ctx context.Context, files store.Store) error {
 	for _, hour := range p.Hours {
 		for info, err := range files.List(ctx, HourFolder(hour)) {
-			if err == nil && strings.Contains(info.Key, "-"+p.ID+"-") {
+			if err == nil && (Unfinished{ID: p.ID}).Wrote(info.Key) {
 				err = files.Delete(ctx, info.Key)
 			}
 			if err != nil {
@@ -107,6 +107,40 @@ func Collect(ctx context.Context, files store.Store, now time.Time) error {
 		if err := collect(ctx, files, info.Key); err != nil && !errors.Is(err, fs.ErrNotExist) { // to another collector
 			return fmt.Errorf("%s: %w", info.Key, err)
 		}
+	}
+	return nil
+}
+
+// Unfinished is an import or a replacement that may have files in the store, and no entry.
+type Unfinished struct {
+	ID    string
+	Hours []adlog.Hour
+}
+
+// ListUnfinished returns those that are under way or were killed.
+func ListUnfinished(ctx context.Context, files store.Store) (all []Unfinished, _ error) {
+	for info, err := range files.List(ctx, pendingFolder) {
+		var text []byte
+		if err == nil {
+			text, err = store.Get(ctx, files, info.Key)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if p := (pending{}); json.Unmarshal(text, &p) == nil { // else it has come to no file yet
+			all = append(all, Unfinished{p.ID, p.Hours})
+		}
+	}
+	return all, nil
+}
+
+// Wrote reports whether a file is one of its own.
+func (u Unfinished) Wrote(key string) bool { return strings.Contains(key, "-"+u.ID+"-") }
+
+// Abandon deletes its files and keeps it from ever having an entry, unless it has one by now.
+func (u Unfinished) Abandon(ctx context.Context, files store.Store) error {
+	if err := collect(ctx, files, pending{ID: u.ID}.key()); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	return nil
 }

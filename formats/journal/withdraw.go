@@ -31,8 +31,8 @@ func (a Arrival) Hours() (hours []adlog.Hour) {
 
 // Withdraw takes back some imports in one entry, or none of them. What servers
 // logged is the only record of what they served, so it cannot be withdrawn. Nor can
-// what a frozen hour has counted.
-func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason string) (Arrival, error) {
+// what a frozen hour has counted. The caller knows that no entry up to seen stands in the way.
+func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason string, seen int64) (Arrival, error) {
 	numbers = slices.Compact(slices.Sorted(slices.Values(numbers)))
 	if len(numbers) == 0 {
 		return Arrival{}, errors.New("name an import to withdraw")
@@ -51,7 +51,7 @@ func Withdraw(ctx context.Context, files store.Store, numbers []int64, reason st
 		}
 		entry.Withdraws = append(entry.Withdraws, Withdrawn{Number: number, Hours: arrival.Hours()})
 	}
-	err := recordUnless(ctx, files, &entry, numbers[0], func(later Arrival) error {
+	err := recordUnless(ctx, files, &entry, max(seen, numbers[0]), func(later Arrival) error {
 		for _, withdrawn := range later.Withdraws {
 			if slices.Contains(numbers, withdrawn.Number) {
 				return fmt.Errorf("import %d has been withdrawn already", withdrawn.Number)

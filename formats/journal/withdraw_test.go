@@ -49,9 +49,9 @@ func TestOnlyImportsAreWithdrawnAndOnlyOnce(t *testing.T) {
 		_, err := commit(t, files, kind)
 		require.NoError(t, err)
 	}
-	_, err := Withdraw(t.Context(), files, []int64{1, 2}, "")
+	_, err := Withdraw(t.Context(), files, []int64{1, 2}, "", 0)
 	require.ErrorContains(t, err, "the log of the server east")
-	_, err = Withdraw(t.Context(), files, []int64{1, 9}, "")
+	_, err = Withdraw(t.Context(), files, []int64{1, 9}, "", 0)
 	require.ErrorContains(t, err, "there is no import 9")
 	all := counting(t, files)
 	require.Len(t, all, 3)
@@ -60,7 +60,7 @@ func TestOnlyImportsAreWithdrawnAndOnlyOnce(t *testing.T) {
 	var won atomic.Int32
 	for range 4 {
 		racers.Go(func() {
-			if _, err := Withdraw(t.Context(), files, []int64{1}, ""); err == nil {
+			if _, err := Withdraw(t.Context(), files, []int64{1}, "", 0); err == nil {
 				won.Add(1)
 			}
 		})

@@ -61,13 +61,9 @@ func audit(file store.File, described File) (map[int64]Sums, error) {
 	if err := described.verify(io.Discard, file); err != nil {
 		return nil, err
 	}
-	content, err := parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	content, err := open(file)
 	if err != nil {
 		return nil, err
-	}
-	stated, _ := content.Lookup(versionKey)
-	if number, _ := strconv.Atoi(stated); number > version {
-		return nil, frame.ErrNewer
 	}
 	if content.NumRows() != described.Rows {
 		return nil, fmt.Errorf("the file has %d rows, not %d", content.NumRows(), described.Rows)
@@ -92,6 +88,19 @@ func audit(file store.File, described File) (map[int64]Sums, error) {
 		sums[run.network] = run.sums
 	}
 	return sums, nil
+}
+
+// open refuses a file of a newer version.
+func open(file store.File) (*parquet.File, error) {
+	content, err := parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, err
+	}
+	stated, _ := content.Lookup(versionKey)
+	if number, _ := strconv.Atoi(stated); number > version {
+		return nil, frame.ErrNewer
+	}
+	return content, nil
 }
 
 // run is consecutive rows of one network.

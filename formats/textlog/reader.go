@@ -73,7 +73,7 @@ func (r *Reader) decodeCell(row *sheet.Row, column int, cell sheet.Cell, record 
 	case Device:
 		record.Context.Device, err = keyword[ad.Device](cell, ad.DeviceNames[:])
 	case ViewerHash:
-		record.Context.Viewer, err = viewerHash(cell)
+		record.Context.Viewer, err = ParseViewerHash(cell)
 	case Invalid:
 		record.Invalid, err = cell.Bool()
 	case OwnerID:
@@ -185,7 +185,8 @@ func country(cell sheet.Cell) (ad.Country, error) {
 	return code, nil
 }
 
-func viewerHash(cell sheet.Cell) (uint64, error) {
+// ParseViewerHash reads a viewer's hash as logs and tables show it.
+func ParseViewerHash(cell sheet.Cell) (uint64, error) {
 	text := cell.Text()
 	hash, err := strconv.ParseUint(text, 16, 64)
 	if err != nil || len(text) != 16 {

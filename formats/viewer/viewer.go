@@ -22,3 +22,9 @@ func (k *Key) HashBytes(id []byte) uint64 {
 	}
 	return max(1, siphash.Hash(binary.LittleEndian.Uint64(k[:]), binary.LittleEndian.Uint64(k[8:]), id))
 }
+
+// Swap returns what is to stand in a hash's place, which for most is the hash itself.
+type Swap func(hash uint64) uint64
+
+// Changes reports whether a hash is one that something else stands in for.
+func (s Swap) Changes(hash uint64) bool { return s(hash) != hash }

@@ -38,6 +38,9 @@ func Run(ctx context.Context, files store.Store, index *arrivals.Index, endedBy 
 	}
 	for _, hour := range hours {
 		err := result.compact(ctx, files, index, hour)
+		if err != nil { // an erasure may have taken the files away
+			err = result.compact(ctx, files, index, hour)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return result, ctx.Err()

@@ -141,8 +141,10 @@ func changesNothing(l *logs) {
 	assert.Equal(l, 3, l.collect())
 	assert.Equal(l, before, l.read())
 
-	_, err = journal.Withdraw(l.Context(), l.files, []int64{small[1].Number}, "")
+	_, err = l.index.Withdraw(l.Context(), []int64{small[1].Number}, "")
 	require.NoError(l, err)
+	_, err = l.index.Withdraw(l.Context(), []int64{small[1].Number}, "")
+	require.ErrorContains(l, err, "withdrawn already")
 	assert.Equal(l, append(before.ids[:10], before.ids[20:]...), l.read().ids)
 	changed, _, err = l.index.Since(l.Context(), position)
 	require.NoError(l, err)

@@ -110,16 +110,7 @@ func (c *combiner) readShuffle(ctx context.Context, files store.Store, buckets [
 }
 
 func (c *combiner) readBucket(r io.Reader, entries int64, rows *batch) error {
-	stream, err := ipc.NewReader(r, ipc.WithSchema(shuffleSchema))
-	if err != nil {
-		return err
-	}
-	defer stream.Release()
-	rows.startStream()
-	for stream.Next() {
-		if err := rows.read(stream.RecordBatch()); err != nil {
-			return err
-		}
+	err := eachBatch(r, rows, func() {
 		hashes, ids := c.hashAll(rows.transactions()), rows.ids
 		var current link
 		for i, e := range rows.entries() {
@@ -130,9 +121,50 @@ func (c *combiner) readBucket(r io.Reader, entries int64, rows *batch) error {
 			c.merge(e)
 		}
 		entries -= int64(len(rows.rows))
-	}
-	if stream.Err() == nil && entries != 0 {
+	})
+	if err == nil && entries != 0 {
 		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// EachShuffledViewer calls visit with the viewer of each request in a map's whole file.
+func EachShuffledViewer(file io.Reader, visit func(hash uint64)) error {
+	unpacker, version := s2.NewReader(nil), make([]byte, 1) // it reads no further than its bucket goes
+	var rows batch
+	for {
+		switch _, err := io.ReadFull(file, version); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case version[0] > shuffleVersion:
+			return frame.ErrNewer
+		}
+		unpacker.Reset(file)
+		if err := eachBatch(unpacker, &rows, func() {
+			for _, request := range rows.requests {
+				visit(request.viewer)
+			}
+		}); err != nil {
+			return err
+		}
+	}
+}
+
+// eachBatch calls visit whenever rows holds the next batch of a bucket.
+func eachBatch(bucket io.Reader, rows *batch, visit func()) error {
+	stream, err := ipc.NewReader(bucket, ipc.WithSchema(shuffleSchema))
+	if err != nil {
+		return err
+	}
+	defer stream.Release()
+	rows.startStream()
+	for stream.Next() {
+		if err := rows.read(stream.RecordBatch()); err != nil {
+			return err
+		}
+		visit()
 	}
 	return stream.Err()
 }

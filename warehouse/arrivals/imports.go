@@ -3,9 +3,11 @@ package arrivals
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/journal"
 )
 
 // Import is an import and what has become of it.
@@ -29,6 +31,25 @@ func (x *Index) Imports(ctx context.Context) ([]Import, error) {
 	}, `SELECT arrival, imported_at, name, records, first_hour, last_hour, withdrawn_at, reason, coalesce(late, 0) FROM log_imports
 		LEFT JOIN (SELECT arrival, sum(records) AS late FROM log_segments
 			WHERE request_hour < (SELECT frozen FROM log_cursor) AND standing = ? GROUP BY arrival) aside USING (arrival) ORDER BY arrival`, setAside)
+}
+
+// Withdraw is [journal.Withdraw], which then need not read the entries since the imports.
+func (x *Index) Withdraw(ctx context.Context, numbers []int64, reason string) (journal.Arrival, error) {
+	if err := x.Sync(ctx); err != nil {
+		return journal.Arrival{}, err
+	}
+	seen, err := x.Position(ctx)
+	if err != nil {
+		return journal.Arrival{}, err
+	}
+	doubtful, err := all(ctx, x, whole[int64], `SELECT arrival FROM log_imports WHERE withdrawn_at > 0 OR first_hour < (SELECT frozen FROM log_cursor)`)
+	if err != nil {
+		return journal.Arrival{}, err
+	}
+	if slices.ContainsFunc(numbers, func(number int64) bool { return slices.Contains(doubtful, number) }) {
+		seen = 0 // the journal says why not
+	}
+	return journal.Withdraw(ctx, x.files, numbers, reason, seen)
 }
 
 // millis scans a time from milliseconds since 1970, where 0 is none.

@@ -35,3 +35,9 @@ func (x *Index) Delete(ctx context.Context, keys []string) error {
 		return nil
 	})
 }
+
+// IsRetired reports whether a file is among those of [Index.Retired].
+func (x *Index) IsRetired(ctx context.Context, key string) (retired bool, _ error) {
+	err := x.db.QueryRowContext(ctx, `SELECT count(*) > 0 FROM log_retired WHERE store_key = ?`, key).Scan(&retired)
+	return retired, err
+}

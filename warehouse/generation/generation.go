@@ -65,6 +65,8 @@ type Generation struct {
 	Holds     map[Shard]Hold   `json:"holds,omitempty"`
 	// Kept says what retention has left.
 	Kept Horizons `json:"kept,omitzero"`
+	// Purges counts the switches after which no old file may linger on a node.
+	Purges int64 `json:"purges,omitzero"`
 	// Retired are the keys of what the generation before had and this one lacks.
 	Retired []string `json:"retired,omitempty"`
 }

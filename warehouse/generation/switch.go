@@ -61,10 +61,11 @@ func tryUpdate(ctx context.Context, files store.Store, edit func(live Generation
 	}
 	next := Generation{Number: live.Number + 1, Version: version, Manifests: maps.Clone(live.Manifests), Holds: map[Shard]Hold{}, Kept: live.Kept}
 	maps.Copy(next.Holds, live.Holds)
+	next.Purges = live.Purges
 	if err := edit(live, &next); err != nil {
 		return err
 	}
-	if maps.Equal(live.Manifests, next.Manifests) && maps.Equal(live.Holds, next.Holds) && live.Kept == next.Kept {
+	if maps.Equal(live.Manifests, next.Manifests) && maps.Equal(live.Holds, next.Holds) && live.Kept == next.Kept && live.Purges == next.Purges {
 		return nil
 	}
 	for shard, hold := range live.Holds {

@@ -30,6 +30,8 @@ type state struct {
 	Manifests map[generation.Shard]string          `json:"manifests"`
 	Holds     map[generation.Shard]generation.Hold `json:"holds,omitempty"`
 	Kept      generation.Horizons                  `json:"kept,omitzero"`
+	// Purges is the generation's when the node last deleted all that it does not need.
+	Purges int64 `json:"purges,omitzero"`
 	// Retired says since when each other file on the disk has not been needed.
 	Retired map[string]time.Time `json:"retired,omitempty"`
 }

@@ -134,10 +134,12 @@ func (c *copier) switchTo(ctx context.Context, live generation.Generation) error
 	}
 
 	now := time.Now()
-	next := state{version, c.scope(), live.Number, live.Manifests, live.Holds, live.Kept, map[string]time.Time{}}
+	next := state{version, c.scope(), live.Number, live.Manifests, live.Holds, live.Kept, live.Purges, map[string]time.Time{}}
 	for key := range spare {
 		since, ok := before.Retired[key]
-		if !ok {
+		if live.Purges != before.Purges { // it may hold a viewer who has been erased
+			since = time.Time{}
+		} else if !ok {
 			since = now
 		}
 		next.Retired[key] = since

@@ -155,6 +155,17 @@ func (s *State) Get(ctx context.Context, key Key) (Record, error) {
 	return records[key], err
 }
 
+// Leased returns the steps of a DAG that have a lease, living or not.
+func (s *State) Leased(ctx context.Context, dag string) (keys []Key, _ error) {
+	key := Key{DAG: dag}
+	err := s.reads.scan(ctx, `SELECT task, interval_start, interval_end FROM step_leases WHERE dag = ?`, []any{dag},
+		[]any{&key.Task, &key.Start, &key.End}, func() error {
+			keys = append(keys, key)
+			return nil
+		})
+	return keys, err
+}
+
 // EachResult visits every result of a task, as they were at one moment.
 func (s *State) EachResult(ctx context.Context, dag, task string, visit func(result []byte) error) error {
 	var result []byte

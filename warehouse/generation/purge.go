@@ -1,0 +1,61 @@
+package generation
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	"example.com/sprocket/internal/store"
+)
+
+// Purge switches to a generation whose partitions are as edit leaves them, those that held shards
+// see too. It also tells nodes to delete at once every file that they no longer need.
+func Purge(ctx context.Context, files store.Store, edit func(*Partition) (changed bool, _ error)) error {
+	return update(ctx, files, func(live Generation, next *Generation) (err error) {
+		if live.Number == 0 {
+			return nil
+		}
+		next.Purges++
+		edited := map[string]string{} // manifests, by their old keys
+		after := func(shard Shard, key string) string {
+			if _, done := edited[key]; !done && err == nil {
+				if edited[key], err = editManifest(ctx, files, shard, key, edit); edited[key] != key {
+					next.Retired = append(next.Retired, key)
+				}
+			}
+			return edited[key]
+		}
+		for shard, key := range live.Manifests {
+			next.Manifests[shard] = after(shard, key)
+		}
+		for shard, hold := range live.Holds {
+			hold.Hours = after(Hours, hold.Hours)
+			next.Holds[shard] = hold
+		}
+		return err
+	})
+}
+
+// editManifest returns the key of the edited manifest, which is the old one if nothing changed.
+func editManifest(ctx context.Context, files store.Store, shard Shard, key string, edit func(*Partition) (bool, error)) (string, error) {
+	manifest, err := ReadManifest(ctx, files, key)
+	if err != nil {
+		return "", err
+	}
+	manifest.Partitions = slices.Clone(manifest.Partitions)
+	next := key
+	for i := range manifest.Partitions {
+		changed, err := edit(&manifest.Partitions[i])
+		if err != nil {
+			return "", err
+		}
+		if changed && next == key {
+			next = fmt.Sprintf("%s/manifests/%s-%s%s", Folder, shard, rand.Text(), ManifestExtension)
+		}
+	}
+	if next == key {
+		return key, nil
+	}
+	return next, WriteManifest(ctx, files, next, manifest)
+}
