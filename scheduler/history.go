@@ -20,7 +20,7 @@ var RunStatuses = []string{
 	string(agenda.Failed), string(agenda.Cancelled), string(agenda.Interrupted),
 }
 
-const queued, running = "queued", "running"
+const queued, running = state.Queued, string(state.Running)
 
 // RunStatus describes a run.
 type RunStatus struct {

@@ -60,9 +60,13 @@ func (tx *Tx) exec(query string, args ...any) {
 	}
 }
 
-func (tx *Tx) runs(where string, args ...any) (runs []agenda.Run) {
+func (tx *Tx) runs(where string, args ...any) []agenda.Run {
+	return tx.selected(selectRuns+where, args...)
+}
+
+func (tx *Tx) selected(query string, args ...any) (runs []agenda.Run) {
 	if tx.err == nil {
-		runs, tx.err = collect(tx.ctx, tx.session, runFields, selectRuns+where, args...)
+		runs, tx.err = collect(tx.ctx, tx.session, runFields, query, args...)
 	}
 	return runs
 }
@@ -115,7 +119,7 @@ func (tx *Tx) EditQueued(edit func(*agenda.Run)) {
 
 // EditOverdue edits a DAG's queued runs whose deadline has come.
 func (tx *Tx) EditOverdue(dag string, now int64, edit func(*agenda.Run)) {
-	for _, run := range tx.runs(` WHERE queued = 1 AND dag = ? AND deadline BETWEEN 1 AND ?`, dag, now) {
+	for _, run := range tx.selected(selectRunsOf(`WHERE queued = 1 AND dag = ? AND deadline BETWEEN 1 AND ?`), dag, now) {
 		tx.edit(run, edit)
 	}
 }
@@ -153,13 +157,21 @@ func (s *State) Queues(ctx context.Context, now int64) ([]Queue, error) {
 
 // Due returns, in order, a DAG's oldest due runs and its newest.
 func (s *State) Due(ctx context.Context, dag string, now int64, oldest int) ([]agenda.Run, error) {
-	const due = selectRuns + ` WHERE queued = 1 AND dag = ? AND due <= ? ORDER BY `
-	runs, err := collect(ctx, s.reads, runFields, due+`interval_start, interval_end LIMIT ?`, dag, now, oldest)
+	runs, err := collect(ctx, s.reads, runFields, selectDue(oldestFirst), dag, now, oldest)
 	if err != nil || len(runs) < oldest {
 		return runs, err
 	}
-	newest, err := collect(ctx, s.reads, runFields, due+`interval_start DESC, interval_end DESC LIMIT 1`, dag, now)
+	newest, err := collect(ctx, s.reads, runFields, selectDue(newestFirst), dag, now, 1)
 	return slices.CompactFunc(append(runs, newest...), func(a, b agenda.Run) bool { return a.Key == b.Key }), err
+}
+
+const (
+	oldestFirst = ` ORDER BY interval_start, interval_end`
+	newestFirst = ` ORDER BY interval_start DESC, interval_end DESC`
+)
+
+func selectDue(order string) string {
+	return selectRunsOf(`WHERE queued = 1 AND dag = ? AND due <= ?`+order+` LIMIT ?`) + order
 }
 
 // selectRunsOf selects the runs whose keys an index gives. Asked for their other
@@ -191,19 +203,30 @@ func (s *State) Cancelled(ctx context.Context, dag string, first, last int64) ([
 		dag, first, last, agenda.Cancelled)
 }
 
+// Queued stands for the runs that are, whatever their last status.
+const Queued = "queued"
+
 // Runs visits a DAG's runs that start before a time, newest first, until visit
-// returns false. Given a status, it skips runs that are at rest with another.
+// returns false. It skips those that cannot have a status, if one is given.
 // Only a living process is left as a run's Holder.
 func (s *State) Runs(ctx context.Context, dag string, before int64, status agenda.Status, visit func(agenda.Run) bool) error {
 	living, err := s.living(ctx, s.reads)
 	if err != nil {
 		return err
 	}
+	filter, args := `status = ?`, []any{status}
+	switch status {
+	case "":
+		filter, args = `TRUE`, nil
+	case Queued:
+		filter, args = `queued = 1`, nil
+	case agenda.Status(Running):
+		filter, args = `holder <> ''`, nil
+	}
+	query := selectRunsOf(`WHERE `+filter+` AND dag = ? AND interval_start <= ? AND (interval_start < ? OR interval_end < ?)`+newestFirst+` LIMIT ?`) + newestFirst
 	last := agenda.Key{Start: before, End: math.MinInt64}
 	for size := 2; ; size = min(8*size, 4096) {
-		runs, err := collect(ctx, s.reads, runFields, selectRuns+` WHERE dag = ? AND interval_start <= ?
-			AND (interval_start < ? OR interval_end < ?) AND (status = ? OR ? OR queued OR holder <> '')
-			ORDER BY interval_start DESC, interval_end DESC LIMIT ?`, dag, last.Start, last.Start, last.End, status, status == "", size)
+		runs, err := collect(ctx, s.reads, runFields, query, append(args, dag, last.Start, last.Start, last.End, size)...)
 		for _, run := range runs {
 			if last = run.Key; !living[run.Holder] {
 				run.Holder = ""

@@ -35,10 +35,22 @@ func TestFailedAndOverdueRunsAreFoundByIndex(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, runs[4:5], overdue)
 
+		due, err := s.Due(t.Context(), "d", 0, 2)
+		require.NoError(t, err)
+		assert.Equal(t, []agenda.Run{runs[2], runs[3], runs[5]}, due, "the two oldest, and the newest")
+		for status, want := range map[agenda.Status][]int64{"": {5, 4, 3, 2, 1, 0}, agenda.Failed: {1, 0}, Queued: {5, 4, 3, 2}} {
+			var starts []int64
+			require.NoError(t, s.Runs(t.Context(), "d", 100, status, func(r agenda.Run) bool {
+				starts = append(starts, r.Start)
+				return true
+			}))
+			assert.Equal(t, want, starts, status)
+		}
+
 		if s.db.MySQL() {
 			return
 		}
-		for query, index := range map[string]string{lastEnded: "(status=? AND dag=?)", firstOverdue: "(queued=? AND dag=?)"} {
+		for query, index := range map[string]string{lastEnded: "(status=? AND dag=?)", firstOverdue: "(queued=? AND dag=?)", selectDue(oldestFirst): "(queued=? AND dag=?)"} {
 			plan, err := collect(t.Context(), s.reads, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 				"EXPLAIN QUERY PLAN "+strings.ReplaceAll(query, "?", "'1'"))
 			require.NoError(t, err)
