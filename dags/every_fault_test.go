@@ -34,6 +34,7 @@ import (
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/compact"
+	"example.com/sprocket/jobs/erase"
 	"example.com/sprocket/jobs/ingest"
 	"example.com/sprocket/jobs/push"
 	"example.com/sprocket/jobs/settle"
@@ -62,6 +63,7 @@ var stages = []stage{
 	{"serve again", (*tiny).serve, true},
 	{"load and settle", (*tiny).load, false},
 	{"compact", (*tiny).compact, false},
+	{"erase", (*tiny).erase, false},
 	{"expire", (*tiny).expire, false},
 	{"collect garbage", (*tiny).collect, false},
 }
@@ -141,6 +143,7 @@ type tiny struct {
 	servedAt     time.Time
 	months       int // by which garbage collection's clock is ahead
 	acknowledged map[string]bool
+	erased       bool
 
 	files    *faulty.Store
 	catalog  *catalog.Catalog
@@ -177,7 +180,7 @@ const tinyLine = "id,network_id,advertiser,name,priority,start,end,price_model,p
 // copy replaces a folder with a closed home.
 func (h *tiny) copy(t *testing.T, dir string) *tiny {
 	require.NoError(t, errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(string(h.config.Home)))))
-	c := &tiny{T: t, config: h.config, servedAt: h.servedAt, months: h.months, acknowledged: maps.Clone(h.acknowledged)}
+	c := &tiny{T: t, config: h.config, servedAt: h.servedAt, months: h.months, erased: h.erased, acknowledged: maps.Clone(h.acknowledged)}
 	c.config.Home = config.Home(dir)
 	return c
 }
@@ -250,7 +253,7 @@ func (h *tiny) serve() error {
 
 func (h *tiny) importOne() error {
 	at := h.servedAt.Format(time.RFC3339)
-	log := "time,request_time,event,transaction_id,position,line_item_id,creative_id,site_id,slot\n" + at + "," + at + ",impression,imported,1,1,1,1,preroll"
+	log := "time,request_time,event,transaction_id,position,line_item_id,creative_id,site_id,slot,viewer_hash\n" + at + "," + at + ",impression,imported,1,1,1,1,preroll," + fmt.Sprintf("%016x", subject)
 	importer := ingest.Importer{Catalog: h.catalog, Store: h.files, TempDir: h.config.Home.Temp()}
 	_, err := importer.Import(h.Context(), strings.NewReader(log), "log.csv")
 	h.acknowledged["imported-1"] = true
@@ -278,6 +281,12 @@ func (h *tiny) compact() error {
 	require.NoError(h, err)
 	defer index.Close()
 	_, err = compact.Run(h.Context(), h.files, index, time.Now())
+	return err
+}
+
+func (h *tiny) erase() error {
+	_, err := h.pipeline.Erase(h.Context(), erase.Request{Hashes: []uint64{subject}}, time.Now())
+	h.erased = true
 	return err
 }
 
@@ -317,6 +326,9 @@ func (h *tiny) audit() {
 	want := slices.Collect(maps.Keys(h.acknowledged))
 	var counted []string
 	for _, row := range liveRows[table.ServedAdRow](h, table.ServedAds) {
+		if string(row.Text) == "imported" {
+			require.Equal(h, h.erased, row.Viewer != subject)
+		}
 		if row.Impression {
 			counted = append(counted, fmt.Sprint(cmp.Or(string(row.Text), row.UUID.String()), "-", row.Position))
 		}
