@@ -27,7 +27,7 @@ const (
 func (n *Named) Read(source io.Reader, name string) error {
 	reader, err := sheet.NewReader(source, name, []sheet.Column{idColumn: {Name: "viewer_id"}, hashColumn: {Name: "viewer_hash"}})
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; a list of viewers has the column viewer_id or viewer_hash", err)
 	}
 	if !reader.Has(idColumn) && !reader.Has(hashColumn) {
 		return fmt.Errorf("%s: its first row must name the column viewer_id or viewer_hash", name)
