@@ -56,6 +56,8 @@ var storedFormats = []storedFormat{
 	{"pending import", inStore + "logs/pending/*.json", inJSON, commands(), false},
 	{"correction", inStore + "billing/corrections/*.json", inJSON, commands("correct list"), false},
 	{"closing", inStore + "billing/closings/*.json", inJSON, commands("statement show --month 2026-05"), false},
+	{"erasure", inStore + "privacy/erasures/*.json", inJSON, commands("privacy list"), false},
+	{"open erasures", inStore + "private/erasing/*.json", inJSON, commands("privacy resume"), false},
 	{"sweep", inStore + "housekeeping/*.json", inJSON, commands(), false},
 	{"placement", inStore + "placement/*.json", inJSON, commands("shards add"), false},
 

@@ -94,6 +94,7 @@ func makeSpecimen(t *testing.T) specimen {
 	s.write("home/sprocket.yaml", fmt.Sprintf("%sretention: {logs: %dd}", specimenSettings, time.Since(expiry)/(24*time.Hour)))
 	s.must("run", "housekeeping")
 	s.write("home/sprocket.yaml", specimenSettings)
+	s.must("privacy", "erase", "v20")
 	s.importLog(forgetful{store.Folder(s.home.Store())}, s.exampleHour("2026-05-31T22", 1))
 	s.must(specimenDates...)
 	s.must("run", "housekeeping", "--force")
