@@ -234,7 +234,9 @@ func (s specimen) freeze(path string) {
 	require.NoError(s, err)
 	for _, file := range s.files() {
 		for _, local := range []string{filepath.Base(filepath.Dir(s.root)), checkout + "/", "@" + host, `"` + host + `"`} {
-			require.False(s, strings.Contains(file+s.read(file), local), "%s holds %s", file, local)
+			if strings.Contains(file+s.read(file), local) {
+				s.Fatalf("%s holds %s", file, local)
+			}
 		}
 	}
 

@@ -74,7 +74,7 @@ func Pin(ctx context.Context, s Store, read func(context.Context) error) error {
 		case <-time.After(pinEvery):
 			if lapsed() {
 				stop()
-				<-done
+				_ = <-done // only the cancellation
 				return errPinLapsed
 			}
 			_ = renew() // there are several more tries before it lapses
