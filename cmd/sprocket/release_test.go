@@ -12,6 +12,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/sprocket/fixtures/reference"
+	"example.com/sprocket/internal/config"
 )
 
 func TestAReleaseRunsElsewhereAsAnOrdinaryUser(t *testing.T) {
@@ -56,12 +59,10 @@ func TestAReleaseRunsElsewhereAsAnOrdinaryUser(t *testing.T) {
 
 	in := "cd sprocket" + suffix + "; "
 	assert.Contains(t, sh(in+"./sprocket demo"), "Harborlight Studios")
-	const query = ` sql --format csv "SELECT sum(impressions), sum(revenue) FROM delivery"`
-	assert.Equal(t, "sum(impressions),sum(revenue)\n664,11.994641\n", sh(in+`export SPROCKET_HOME=mine
-		{
-			./sprocket catalog import fixtures/example/catalog
-			./sprocket logs import fixtures/example/logs/june.csv
-			./sprocket backfill --from 2026-05-31
-		} >progress 2>&1 || cat progress
-		./sprocket`+query))
+	sh(in + `export SPROCKET_HOME=../mine
+		./sprocket catalog import fixtures/example/catalog
+		./sprocket logs import fixtures/example/logs/june.csv
+		./sprocket backfill --from 2026-05-31`)
+	views := config.Home(filepath.Join(dir, "mine")).Views()
+	require.NoError(t, reference.Compare(t.Context(), exampleCatalog, []string{exampleLog}, views))
 }
