@@ -28,7 +28,7 @@ func rootCommand(app *app) *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	section("Getting started", demoCommand(app), upCommand(app))
-	section("Loading data", catalogCommand(app), logsCommand(app), privacyCommand(app), backfillCommand(app))
+	section("Loading data", catalogCommand(app), logsCommand(app), backfillCommand(app))
 	section("Reports, billing and forecasts",
 		reportCommand(app), sqlCommand(app), statementCommand(app), correctCommand(app), forecastCommand(app))
 	section("Serving ads",
@@ -37,7 +37,7 @@ func rootCommand(app *app) *cobra.Command {
 	section("Scheduling", schedulerCommand(app), dagsCommand(app), runCommand(app), runsCommand(app))
 	section("Monitoring",
 		statusCommand(app), alertsCommand(app), probeCommand(app), capacityCommand(app), queriesCommand(app), digestCommand(app))
-	section("Upkeep", backupCommand(app), restoreCommand(app), retentionCommand(app), replayCommand(app))
+	section("Upkeep", backupCommand(app), restoreCommand(app), retentionCommand(app), privacyCommand(app), replayCommand(app))
 	section("Several machines",
 		copyCommand(app), workerCommand(app), nodeCommand(app), shardsCommand(app), serve.DotCommand(), pusherCommand(app), datacentersCommand(app))
 	cli.AddShared(root, &app.homeDir)
