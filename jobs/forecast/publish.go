@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -63,22 +64,32 @@ func (j Job) show(ctx context.Context, attempt string, record Record, files []ta
 		return false, err
 	}
 
-	from, live, err := liveManifest(ctx, j.Files)
-	if err != nil {
-		return false, err
-	}
 	span := generation.Span{Start: record.AsOf.Midnight(), End: (record.AsOf + Horizon).Midnight()}
-	next := generation.Manifest{Partitions: kept(live.Partitions, generation.Partition{Span: span, Attempt: attempt, Files: files})}
-	change := generation.Change{Shard: generation.Forecasts, From: from, To: prefix + generation.ManifestExtension}
-	staying := table.Keys(next.Files())
-	change.Retired = slices.DeleteFunc(append(table.Keys(live.Files()), from), func(key string) bool { return key == "" || slices.Contains(staying, key) })
-	if err := generation.WriteManifest(ctx, j.Files, change.To, next); err != nil {
+	if latest, err = add(ctx, j.Files, prefix, generation.Partition{Span: span, Attempt: attempt, Files: files}); err != nil {
 		return false, err
 	}
-	if err := generation.Switch(ctx, j.Files, []generation.Change{change}); err != nil {
-		return false, err
+	return latest, query.RefreshFile(ctx, node.New(j.Config, j.Files))
+}
+
+// add switches to a manifest that has a forecast. It starts again if another was
+// added meanwhile, as in a backfill of several dates.
+func add(ctx context.Context, files store.Store, prefix string, added generation.Partition) (latest bool, _ error) {
+	for try := 1; ; try++ {
+		from, live, err := liveManifest(ctx, files)
+		if err != nil {
+			return false, err
+		}
+		next := generation.Manifest{Partitions: kept(live.Partitions, added)}
+		change := generation.Change{Shard: generation.Forecasts, From: from, To: fmt.Sprint(prefix, "-", try, generation.ManifestExtension)}
+		staying := table.Keys(next.Files())
+		change.Retired = slices.DeleteFunc(append(table.Keys(live.Files()), from), func(key string) bool { return key == "" || slices.Contains(staying, key) })
+		if err := generation.WriteManifest(ctx, files, change.To, next); err != nil {
+			return false, err
+		}
+		if err := generation.Switch(ctx, files, []generation.Change{change}); !errors.Is(err, generation.ErrLoadedMeanwhile) {
+			return next.Partitions[len(next.Partitions)-1].Attempt == added.Attempt, err
+		}
 	}
-	return next.Partitions[len(next.Partitions)-1].Attempt == attempt, query.RefreshFile(ctx, node.New(j.Config, j.Files))
 }
 
 // kept returns, in order, the forecasts that stay once one is added. It replaces

@@ -21,6 +21,9 @@ type Change struct {
 	Resumes bool `json:"resumes,omitzero"`
 }
 
+// ErrLoadedMeanwhile refuses a change to a shard that is no longer where that starts from.
+var ErrLoadedMeanwhile = errors.New("loaded by another run meanwhile")
+
 // Switch makes changes live, all at once. It does nothing for one that is live
 // already, and fails if a shard is held, or no longer where its change starts from.
 func Switch(ctx context.Context, files store.Store, changes []Change) error {
@@ -36,7 +39,7 @@ func Switch(ctx context.Context, files store.Store, changes []Change) error {
 				next.Manifests[change.Shard] = change.To
 				next.Retired = append(next.Retired, change.Retired...)
 			default:
-				return fmt.Errorf("%s was loaded by another run meanwhile", change.Shard)
+				return fmt.Errorf("%s was %w", change.Shard, ErrLoadedMeanwhile)
 			}
 		}
 		return nil
