@@ -41,28 +41,53 @@ func TestRoundsGoOnWhileTheStoreHangs(t *testing.T) {
 	})
 }
 
-func TestAPreparedSnapshotIsPlannedBeforeItsFirstRequest(t *testing.T) {
-	home, quiet := simfleet.NewHome(t, "UTC", thousand), slog.New(slog.DiscardHandler)
-	var followers [2]*snapshot.Follower
-	for i := range followers {
-		followers[i] = snapshot.NewFollower(home.Files, t.TempDir(), quiet)
-		defer followers[i].Close()
-		require.NoError(t, followers[i].Poll(t.Context()))
-	}
-	var readings int // of the clock, which any planning takes
-	loop := feedback.New(feedback.Config{
-		Store: home.Files, CheckStore: func(context.Context) error { return nil }, ID: "server",
-		LogFolder: t.TempDir(), Checkpoint: filepath.Join(t.TempDir(), "counts.json"),
-		Acquire: followers[0].Acquire, Every: time.Minute, Now: func() time.Time { readings++; return time.Now() }, Log: quiet,
-	})
-	loop.Round(t.Context())
-	next := followers[1].Acquire()
-	defer next.Release()
+// switching is a loop on the first of two snapshots of one catalog.
+type switching struct {
+	*feedback.Loop
+	followers [2]*snapshot.Follower
+	inUse     int
+	readings  int // of the clock, which any planning takes
+}
 
+func newSwitching(t *testing.T) (_ *switching, first, next *snapshot.Snapshot) {
+	home, quiet, s := simfleet.NewHome(t, "UTC", thousand), slog.New(slog.DiscardHandler), new(switching)
+	for i := range s.followers {
+		s.followers[i] = snapshot.NewFollower(home.Files, t.TempDir(), quiet)
+		t.Cleanup(s.followers[i].Close)
+		require.NoError(t, s.followers[i].Poll(t.Context()))
+	}
+	s.Loop = feedback.New(feedback.Config{
+		Store: home.Files, CheckStore: func(context.Context) error { return nil }, ID: "server",
+		LogFolder: t.TempDir(), Checkpoint: filepath.Join(t.TempDir(), "counts.json"), Every: time.Minute, Log: quiet,
+		Acquire: func() *snapshot.Snapshot { return s.followers[s.inUse].Acquire() },
+		Now:     func() time.Time { s.readings++; return time.Now() },
+	})
+	s.Round(t.Context())
+	first, next = s.followers[0].Acquire(), s.followers[1].Acquire()
+	t.Cleanup(func() { first.Release(); next.Release() })
+	return s, first, next
+}
+
+func TestAPreparedSnapshotIsPlannedBeforeItsFirstRequest(t *testing.T) {
+	loop, _, next := newSwitching(t)
 	loop.Prepare(next)
-	readings = 0
+	loop.readings = 0
 	pacer := loop.Pacer(next)
-	assert.Zero(t, readings)
+	assert.Zero(t, loop.readings)
 	loop.Round(t.Context()) // which still finds the one before in use
 	assert.Same(t, pacer, loop.Pacer(next))
+}
+
+func TestARequestThatOutlastsItsSnapshotStopsNoPacing(t *testing.T) {
+	loop, first, next := newSwitching(t)
+	loop.Prepare(next)
+	loop.inUse = 1
+	loop.Round(t.Context())
+
+	late := loop.Pacer(first)
+	loop.Round(t.Context())
+	assert.NotSame(t, late, loop.Pacer(first), "rounds must not go on with the old snapshot's pacer")
+	loop.readings = 0
+	loop.Pacer(first)
+	assert.Zero(t, loop.readings, "and nothing is planned for it")
 }

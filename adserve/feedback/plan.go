@@ -21,6 +21,13 @@ func (l *Loop) Pacer(s *snapshot.Snapshot) *decision.Pacer {
 	if p := l.pacerOf(s); p != nil {
 		return p
 	}
+	inUse := l.Acquire()
+	if inUse != nil {
+		defer inUse.Release()
+	}
+	if s != inUse { // the request is a straggler, and must not take the allowances back to its snapshot
+		return decision.NewServingPacer(s)
+	}
 	return l.switchTo(s)
 }
 
