@@ -52,7 +52,7 @@ func (q *query) parse(args *fasthttp.Args) error {
 			return fmt.Errorf("%s: %.100q %w", name, value, err)
 		}
 	}
-	if q.Site == nil {
+	if len(q.Site) == 0 {
 		return errors.New("site: the parameter is missing")
 	}
 	return q.splitRegion()
@@ -82,13 +82,13 @@ func parseCountry(code string) (ad.Country, bool) {
 func (q *query) set(name, value []byte) (err error) {
 	switch string(name) {
 	case "site":
-		q.Site = value
+		q.Site = bytes.TrimSpace(value) // as the catalog and the log have it
 	case "video":
-		q.Video = value
+		q.Video = bytes.TrimSpace(value)
 	case "viewer":
 		q.viewer = bytes.TrimSpace(value)
 	case "region":
-		q.Region = value
+		q.Region = bytes.TrimSpace(value)
 	case "slot":
 		q.Slot, err = keyword[ad.Slot](value, ad.SlotNames[:])
 	case "device":

@@ -56,6 +56,15 @@ func TestAReplayBlamesNeitherLuckNorPacingNorTheCatalogOnTheBinary(t *testing.T)
 	assert.Contains(t, p.fails("replay", "--to", "2026-06-01"), "no logged requests")
 }
 
+func TestSpacesAroundKeysMakeNoDifference(t *testing.T) {
+	p := newPublisher(t)
+	p.publish(rows{}.book(1, cells{"targeting": "region = WA", "price": 30}, nil, nil).book(2, nil, nil, nil))
+	p.serveRequests(1, "+&region=WA%0A")
+	rows, blamed := p.replayed(3)
+	assert.Empty(t, rows)
+	assert.False(t, blamed)
+}
+
 func oneLineAs(id int, line cells) rows { return rows{}.book(id, line, nil, nil) }
 
 func TestAReplayCatchesAChangedDecision(t *testing.T) {

@@ -106,10 +106,14 @@ func (l lookup) Video(*snapshot.Snapshot, []byte) (snapshot.Property, decision.P
 	return snapshot.Property{}, decision.Absent
 }
 
+// decide leaves no trace of the request before in the response to one that fails.
 func decide(s *snapshot.Snapshot, request *decision.Request, response *decision.Response) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			*response, err = decision.Response{}, fmt.Errorf("panic: %v", cause)
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if err != nil {
+			*response = decision.Response{}
 		}
 	}()
 	return decision.Decide(s, request, response)
