@@ -65,7 +65,8 @@ func (p *Pipeline) Probe() probe.Job {
 }
 
 func (p *Pipeline) probe(ctx context.Context, _ io.Writer) error {
-	return errors.Join(p.Probe().Run(ctx, time.Now()), probe.Discharge(ctx, p.env.files, p.env.arrivals))
+	e := p.env
+	return errors.Join(p.Probe().Run(ctx, time.Now()), probe.Discharge(ctx, e.files, e.arrivals), probe.Patrol(ctx, e.files, e.arrivals))
 }
 
 func (e *env) checkProbes(ctx context.Context, _ time.Time) ([]monitor.Finding, error) {

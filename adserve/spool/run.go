@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/internal/store"
 )
 
 // A run is the time from opening a log to closing it. Each leaves an empty file
@@ -23,7 +24,16 @@ func (l *Log) Written() (run string, entries int64) {
 }
 
 // Sign leaves the run's file in the folder. It must come before the run's account.
-func (l *Log) Sign() error { return os.WriteFile(filepath.Join(l.dir, l.run+runExtension), nil, 0o600) }
+func (l *Log) Sign() error {
+	path := filepath.Join(l.dir, l.run+runExtension)
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return err
+	}
+	return store.SyncDir(l.dir) // or a power cut could leave an account that nobody closes
+}
 
 // runOf returns the run that made a file.
 func runOf(path string) string {

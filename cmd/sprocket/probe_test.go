@@ -144,3 +144,25 @@ func TestAMonthDoesNotCloseOverADeadServersLogs(t *testing.T) {
 	p.must("rollout", "forget", name)
 	p.must("statement", "close", "--month", "2026-06")
 }
+
+func TestARestartClosesAKilledServersAccount(t *testing.T) {
+	p := newPublisher(t)
+	p.publish(oneLine())
+	accounts := fleet.NewAccounts(store.Folder(p.home.Store()))
+	holding := func() int {
+		runs, err := accounts.Holding(p.Context(), time.Now().Add(time.Hour))
+		require.NoError(t, err)
+		return len(runs)
+	}
+	server := p.serve()
+	p.get(p.oneAd(server.url + adTag).Impression)
+	p.until(func() bool { return holding() == 1 })
+	server.kill()
+
+	p.serve().stop()
+	assert.Zero(t, holding(), "nothing keeps a month from closing")
+	p.must("run", "monitor")
+	left, err := accounts.All(p.Context())
+	require.NoError(t, err)
+	assert.Empty(t, left, "the journal has all that both runs wrote")
+}

@@ -91,7 +91,7 @@ func (b *Board) key(from ID, number int64) string {
 // Post replaces what a poster said before.
 func (b *Board) Post(ctx context.Context, from ID, data []byte) error {
 	last := b.posted[from]
-	number := max(time.Now().UnixMicro(), last[0]+1)
+	number := max(time.Now().UnixMicro(), last[0]+1, b.read[from].Number+1) // the last may be by a clock that was ahead
 	if err := store.Put(ctx, b.files, b.key(from, number), data); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/monitor"
@@ -22,12 +23,16 @@ const (
 	remembered = 24 * time.Hour
 )
 
-// History is the probes of the last day, oldest first.
+// History is the probes of the last day, oldest first, and what patrols have found.
 type History struct {
 	Version int     `json:"version"`
 	Probes  []Probe `json:"probes,omitempty"`
 	// Searched is the manifest of the table in which all of them have been looked for.
 	Searched string `json:"searched,omitempty"`
+
+	// Patrolled is the last hour that [Patrol] has reached in its round, or 0 between rounds.
+	Patrolled adlog.Hour          `json:"patrolled,omitzero"`
+	Lost      map[adlog.Hour]Loss `json:"lost,omitempty"`
 }
 
 // Read returns the history as it was last checked.
@@ -42,10 +47,7 @@ func read(ctx context.Context, files store.Store) (int64, History, error) {
 	if err != nil || number == 0 {
 		return 0, h, err
 	}
-	if err = json.Unmarshal(text, &h); h.Version > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
+	if err := frame.DecodeJSON(text, version, &h); err != nil {
 		return 0, History{}, fmt.Errorf("%s: %w", histories.Key(number), err)
 	}
 	return number, h, nil
@@ -115,7 +117,7 @@ func (h *History) judge(rows map[string]row) {
 	}
 }
 
-// Findings has one for each kind of trouble at each target, about its latest probe of that kind.
+// Findings has one for each kind of trouble at each target, about its latest probe of that kind, and one for lost files.
 func (h *History) Findings() (findings []monitor.Finding) {
 	seen := map[string]bool{}
 	for _, p := range slices.Backward(h.Probes) {
@@ -135,5 +137,5 @@ func (h *History) Findings() (findings []monitor.Finding) {
 			seen[f.Key()], findings = true, append(findings, f)
 		}
 	}
-	return findings
+	return append(findings, h.lossFindings()...)
 }

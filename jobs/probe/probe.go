@@ -3,7 +3,8 @@
 // A probe asks a server for an ad that is nobody's and fires its beacons. Its
 // records are spooled, shipped and journaled with customers', in segments of their
 // own, from which reduce fills the table probes. The [History] says what was sent
-// and what became of it. [CheckLogs] holds servers' accounts against the journal.
+// and what became of it. [CheckLogs] holds servers' accounts against the journal,
+// and [Patrol] the journal against the store.
 package probe
 
 import (

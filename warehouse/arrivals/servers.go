@@ -104,22 +104,14 @@ func (x *Index) Arrived(ctx context.Context, run string) (entries int64, err err
 
 // Probes returns the segments of the latest day of probes, by hour.
 func (x *Index) Probes(ctx context.Context) (map[adlog.Hour][]journal.Segment, error) {
-	rows, err := x.db.QueryContext(ctx, `SELECT segment FROM probe_arrivals ORDER BY request_hour, arrival, ordinal`)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+	texts, err := all(ctx, x, whole[[]byte], `SELECT segment FROM probe_arrivals ORDER BY request_hour, arrival, ordinal`)
 	hours := map[adlog.Hour][]journal.Segment{}
-	for rows.Next() {
-		var text []byte
+	for _, text := range texts {
 		var segment journal.Segment
-		if err := rows.Scan(&text); err != nil {
-			return nil, err
-		}
 		if err := json.Unmarshal(text, &segment); err != nil {
 			return nil, err
 		}
 		hours[segment.Hour] = append(hours[segment.Hour], segment)
 	}
-	return hours, rows.Err()
+	return hours, err
 }

@@ -32,14 +32,11 @@ func (f *StrayFinder) Consider(ctx context.Context, key string) error {
 		return nil
 	}
 	if f.named == nil || hour != f.hour {
-		kept, err := f.index.Kept(ctx, hour)
+		named, err := f.index.filesOf(ctx, hour)
 		if err != nil {
 			return err
 		}
-		f.hour, f.named = hour, map[string]bool{}
-		for _, segment := range kept {
-			f.named[segment.Place().File] = true
-		}
+		f.hour, f.named = hour, named
 	}
 	if !f.named[key] {
 		f.unnamed = append(f.unnamed, key)
@@ -122,4 +119,36 @@ func (x *Index) separate(ctx context.Context, hour adlog.Hour, arrival int64) er
 		return err
 	}
 	return x.Sync(ctx)
+}
+
+// Lost returns the files of an hour's logs that the journal names and the store lacks.
+func (x *Index) Lost(ctx context.Context, hour adlog.Hour) ([]string, error) {
+	lost, err := x.filesOf(ctx, hour)
+	if err != nil {
+		return nil, err
+	}
+	for info, err := range x.files.List(ctx, journal.HourFolder(hour)) {
+		if err != nil {
+			return nil, err
+		}
+		delete(lost, info.Key)
+	}
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	if err := x.Sync(ctx); err != nil { // they may have been moved or given up meanwhile
+		return nil, err
+	}
+	named, err := x.filesOf(ctx, hour)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(lost)), func(key string) bool { return !named[key] }), err
+}
+
+// filesOf returns the files in which an hour's kept segments lie.
+func (x *Index) filesOf(ctx context.Context, hour adlog.Hour) (map[string]bool, error) {
+	kept, err := x.Kept(ctx, hour)
+	files := map[string]bool{}
+	for _, segment := range kept {
+		files[segment.Place().File] = true
+	}
+	return files, err
 }
