@@ -38,6 +38,8 @@ type folder struct {
 	lock       *flock.Flock
 }
 
+func (f folder) log() string { return filepath.Join(f.path, logFolder) }
+
 var errTaken = errors.New("a server of that name is running")
 
 // claimFolder takes the folder of a name, or of the first default name that is free.

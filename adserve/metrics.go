@@ -58,6 +58,32 @@ func (m *meters) count(ctx *fasthttp.RequestCtx, p page) {
 	}
 }
 
+// counts returns the totals that a server posts with its health.
+func (m *meters) counts() rollout.Counts {
+	counts := rollout.Counts{Filled: m.filled.Get(), Errors: m.panics.Get(), Slow: m.slow.Load()}
+	for _, answers := range m.answers[vastPage] {
+		counts.Requests += answers.Get()
+	}
+	for p, shed := range m.shed {
+		counts.Shed += shed.Get()
+		counts.Failed += m.answers[p][statusClasses-1].Get()
+		for _, answers := range m.answers[p] {
+			counts.Answers += answers.Get()
+		}
+	}
+	return counts
+}
+
+// newFlag adds a gauge that is 1 or 0.
+func (m *meters) newFlag(name string, isSet func() bool) {
+	m.NewGauge(name, func() float64 {
+		if isSet() {
+			return 1
+		}
+		return 0
+	})
+}
+
 // expose serves /metrics on an address, unless that is empty, until it is stopped.
 func (m *meters) expose(ctx context.Context, address string, log *slog.Logger) (stop func(), err error) {
 	if address == "" {

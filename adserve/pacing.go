@@ -12,15 +12,10 @@ import (
 func (s Server) feedback(own folder, id fleet.ID, h *handler) *feedback.Loop {
 	loop := feedback.New(feedback.Config{
 		Store: s.Store, CheckStore: s.checkStore, ID: id, Acquire: h.snapshots.Acquire,
-		LogFolder: filepath.Join(own.path, logFolder), Checkpoint: filepath.Join(own.path, countsFile),
+		LogFolder: own.log(), Checkpoint: filepath.Join(own.path, countsFile),
 		Every: s.Config.Serve.FeedbackEvery, ExpireAfter: s.Config.Warehouse.ExpireAfter, Now: s.clock(), Log: s.Log, Seed: rand.Uint64(),
 	})
 	h.snapshots.PrepareWith(loop.Prepare)
-	h.metrics.NewGauge("sprocket_feedback_up", func() float64 {
-		if loop.CutOff() {
-			return 0
-		}
-		return 1
-	})
+	h.metrics.newFlag("sprocket_feedback_up", func() bool { return !loop.CutOff() })
 	return loop
 }

@@ -46,7 +46,7 @@ func (q *queue) gauge(limit int64, connections func() int32) (stop func(), err e
 			unread, pause := int64(0), gaugeIdle
 			if int64(connections()) > limit {
 				// A connection carries one request at a time, so more than that is a stall and no queue.
-				unread, pause = min(q.probe(in, out), int64(connections())), gaugeBusy
+				unread, pause = min(q.measure(in, out), int64(connections())), gaugeBusy
 			}
 			q.unread.Store(unread)
 			select {
@@ -59,8 +59,8 @@ func (q *queue) gauge(limit int64, connections func() int32) (stop func(), err e
 	return func() { close(stopped) }, nil
 }
 
-// probe returns how many requests are taken up while a byte waits in a pipe.
-func (q *queue) probe(in, out *os.File) int64 {
+// measure returns how many requests are taken up while a byte waits in a pipe.
+func (q *queue) measure(in, out *os.File) int64 {
 	poller, err := out.SyscallConn()
 	if err != nil {
 		return 0

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"path/filepath"
 	"time"
 
 	"example.com/sprocket/adserve/agent"
@@ -70,7 +69,7 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) (err error) {
 		}
 		defer h.places.Close()
 	}
-	if h.spool, err = spool.Open(ctx, filepath.Join(own.path, logFolder)); err != nil {
+	if h.spool, err = spool.Open(ctx, own.log()); err != nil {
 		return fmt.Errorf("open the log: %w", err)
 	}
 	defer h.spool.Close()

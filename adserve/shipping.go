@@ -1,7 +1,6 @@
 package adserve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -44,7 +43,7 @@ func (s Server) shipping(own folder, id fleet.ID) *shipping {
 	shipper.account.Server = id
 	shipper.Shipper = spool.Shipper{Store: s.Store, Check: s.checkStore, Log: s.Log, ExpireAfter: s.Config.Warehouse.ExpireAfter}
 	shipper.until.Store(new(shipper.now()))
-	if left, _ := spool.FilesIn(filepath.Join(own.path, logFolder)); len(left) > 0 { // opening the log reports any fault
+	if left, _ := spool.FilesIn(own.log()); len(left) > 0 { // opening the log reports any fault
 		if begun, err := spool.Begun(left[0]); err == nil {
 			shipper.until.Store(&begun)
 		}
@@ -110,16 +109,7 @@ func (s *shipping) postAccount(ctx context.Context) error {
 	return s.accounts.PostAccount(ctx, *a)
 }
 
-var errNoSnapshot = errors.New("the store holds no snapshot")
-
-// checkStore refuses a store without snapshots. Whoever has logs has had one, so
-// that is not our store, but perhaps the empty folder where it should be mounted.
-func (s Server) checkStore(ctx context.Context) error {
-	if live, err := snapshot.Live(ctx, s.Store); live.Number == 0 {
-		return cmp.Or(err, errNoSnapshot)
-	}
-	return nil
-}
+func (s Server) checkStore(ctx context.Context) error { return snapshot.CheckStore(ctx, s.Store) }
 
 func (s *shipping) ship(ctx context.Context) error {
 	began := s.now()
@@ -132,7 +122,7 @@ func (s *shipping) ship(ctx context.Context) error {
 	s.account.Shipped = written
 	err := s.postAccount(ctx)
 	switch {
-	case errors.Is(err, errNoSnapshot) && s.account.Run == "": // nothing has been pushed yet, so nothing is amiss
+	case errors.Is(err, snapshot.ErrNone) && s.account.Run == "": // nothing has been pushed yet, so nothing is amiss
 		err = nil
 	case err == nil:
 		err = s.CloseAccounts(ctx, s.spool)

@@ -3,7 +3,6 @@ package adserve
 import (
 	"log/slog"
 	"net"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -35,7 +34,7 @@ func hotPaths(t testing.TB) map[string]func() {
 	t.Cleanup(func() { <-following })
 	<-h.snapshots.Started()
 	h.caps = newCaps(capping.Histories{}, h.metrics, log) // no cache, since no line is capped
-	h.spool, err = spool.Open(t.Context(), filepath.Join(own.path, logFolder))
+	h.spool, err = spool.Open(t.Context(), own.log())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, h.spool.Close()) })
 	go h.spool.Run(t.Context(), log)

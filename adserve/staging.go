@@ -8,7 +8,6 @@ import (
 	"example.com/sprocket/adserve/decision"
 	"example.com/sprocket/adserve/stage"
 	"example.com/sprocket/formats/fleet"
-	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/store"
 )
@@ -23,15 +22,10 @@ func (s Server) stager(own folder, id fleet.ID, address string, m *meters, unshi
 	}
 	stager := stage.New(stage.Server{
 		ID: id, Address: address, Store: snapshots, Folder: filepath.Join(own.path, snapshotFolder), CanaryFor: s.Config.Serve.CanaryFor,
-		Rehearse: rehearse, Counts: m.counts, Unshipped: unshipped, Spool: filepath.Join(own.path, logFolder), Log: s.Log,
+		Rehearse: rehearse, Counts: m.counts, Unshipped: unshipped, Spool: own.log(), Log: s.Log,
 	})
 	m.NewGauge("sprocket_snapshot_revision", func() float64 { return float64(stager.Revision()) })
-	m.NewGauge("sprocket_snapshot_behind", func() float64 {
-		if stager.Behind() {
-			return 1
-		}
-		return 0
-	})
+	m.newFlag("sprocket_snapshot_behind", stager.Behind)
 	disk := func() store.Space {
 		space, _ := store.SpaceAt(stager.Spool) // a disk that cannot be measured has no room
 		return space
@@ -60,19 +54,4 @@ func rehearse(s *snapshot.Snapshot, request *decision.Request, response *decisio
 	x.appendTransaction(newUUID(), false)
 	rehearsals.Put(x) // not after a panic, which may have left it in any state
 	return nil
-}
-
-func (m *meters) counts() rollout.Counts {
-	counts := rollout.Counts{Filled: m.filled.Get(), Errors: m.panics.Get(), Slow: m.slow.Load()}
-	for _, answers := range m.answers[vastPage] {
-		counts.Requests += answers.Get()
-	}
-	for p, shed := range m.shed {
-		counts.Shed += shed.Get()
-		counts.Failed += m.answers[p][statusClasses-1].Get()
-		for _, answers := range m.answers[p] {
-			counts.Answers += answers.Get()
-		}
-	}
-	return counts
 }

@@ -3,7 +3,6 @@ package feedback
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"sync"
@@ -96,11 +95,7 @@ func (p *presence) exchange(ctx context.Context, read postReader, now time.Time,
 func (p *presence) post(ctx context.Context, now time.Time) error {
 	const memory = 0.9 // about ten beats
 	next := beat{Version: presenceVersion, Since: cmp.Or(p.last.Since, now), At: now, Traffic: p.last.Traffic * memory}
-	text, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
-	if err := p.board.Post(ctx, p.id, text); err != nil {
+	if err := p.board.PostJSON(ctx, p.id, next); err != nil {
 		return err
 	}
 	p.last = next

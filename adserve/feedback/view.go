@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"slices"
 	"sync"
 	"time"
 
@@ -89,13 +88,9 @@ func (v *view) update(ctx context.Context, files store.Store, posts []fleet.Post
 		last = arrival.Number
 	}
 	i := 0
-	for data, err := range store.GetEach(ctx, files, slices.Values(keys)) {
-		var tally fleet.Tally
-		if err == nil {
-			tally, err = fleet.DecodeTally(data)
-		}
+	for tally, err := range fleet.ReadTallies(ctx, files, keys) {
 		if err != nil {
-			return fmt.Errorf("%s: %w", keys[i], err)
+			return err
 		}
 		v.addShipped(s, numbers[i], names[i], tally)
 		i++

@@ -47,8 +47,7 @@ func (s *Stager) startPulse(ctx context.Context) (stop func()) {
 	ctx, board := context.WithoutCancel(ctx), rollout.NewBoard(s.Store)
 	s.pulse.started = time.Now().UTC()
 	beat := func() {
-		// A store without snapshots may be an empty mount point, where nothing must be written.
-		if live, _ := snapshot.Live(ctx, s.Store); live.Number == 0 {
+		if snapshot.CheckStore(ctx, s.Store) != nil {
 			return
 		}
 		if s.pulse.last.Load() == 0 {
@@ -92,10 +91,10 @@ func (s *Stager) replaceLastRun(ctx context.Context, board rollout.Board) {
 
 func (s *Stager) health() rollout.Health {
 	disk, _ := store.SpaceAt(s.Spool) // left out if it cannot be had
+	now, counts := time.Now(), s.Counts()
 	return rollout.Health{
-		Started: s.pulse.started, Recent: s.pulse.counts.read(time.Now(), s.Counts()), Disk: disk,
-		Load:     s.pulse.meter.read(time.Now(), s.Counts().Requests),
-		Address:  s.Address,
-		Revision: s.Revision(), Busy: s.pulse.busy.Load(), Counts: s.Counts(), Unshipped: s.Unshipped(), Problem: *s.pulse.problem.Load(),
+		Address: s.Address, Revision: s.Revision(), Busy: s.pulse.busy.Load(), Started: s.pulse.started,
+		Counts: counts, Recent: s.pulse.counts.read(now, counts), Load: s.pulse.meter.read(now, counts.Requests),
+		Disk: disk, Unshipped: s.Unshipped(), Problem: *s.pulse.problem.Load(),
 	}
 }

@@ -4,7 +4,6 @@ package datacenter
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -64,11 +63,7 @@ func NewBoard(central store.Store) Board { return Board{fleet.NewBoard(central, 
 // PostStatus replaces what was said of a datacenter before.
 func (b Board) PostStatus(ctx context.Context, status Status) error {
 	status.Version = version
-	text, err := json.Marshal(status)
-	if err != nil {
-		return err
-	}
-	return b.Post(ctx, fleet.ID(status.Name), text)
+	return b.PostJSON(ctx, fleet.ID(status.Name), status)
 }
 
 // Statuses returns each datacenter's latest, by name.

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -40,11 +39,7 @@ func NewAccounts(files store.Store) Accounts { return Accounts{NewBoard(files, "
 // PostAccount replaces what was said of a run before.
 func (b Accounts) PostAccount(ctx context.Context, a Account) error {
 	a.Version = accountVersion
-	text, err := json.Marshal(a)
-	if err != nil {
-		return err
-	}
-	return b.Post(ctx, a.Server, text)
+	return b.PostJSON(ctx, a.Server, a)
 }
 
 // All returns the accounts, by server.
@@ -56,10 +51,7 @@ func (b Accounts) All(ctx context.Context) ([]Account, error) {
 	accounts := make([]Account, len(posts))
 	for i, post := range posts {
 		accounts[i].Server = post.From
-		if err = json.Unmarshal(post.Data, &accounts[i]); accounts[i].Version > accountVersion {
-			err = frame.ErrNewer
-		}
-		if err != nil {
+		if err := frame.DecodeJSON(post.Data, accountVersion, &accounts[i]); err != nil {
 			return nil, fmt.Errorf("%s: %w", b.key(post.From, post.Number), err)
 		}
 	}

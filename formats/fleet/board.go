@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,6 +101,15 @@ func (b *Board) Post(ctx context.Context, from ID, data []byte) error {
 		return nil
 	}
 	return b.files.Delete(ctx, b.key(from, last[1]))
+}
+
+// PostJSON is [Board.Post] of a value as JSON.
+func (b *Board) PostJSON(ctx context.Context, from ID, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return b.Post(ctx, from, text)
 }
 
 // Read returns each poster's latest post, by ID. Those of posters that have

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"maps"
 	"slices"
 
 	"example.com/sprocket/formats/adlog"
@@ -104,10 +103,7 @@ func LatestSettled(ctx context.Context, files store.Store) (s Settled, err error
 	if s.Number, text, err = settlements.Last(ctx, files); err != nil || s.Number == 0 {
 		return s, err
 	}
-	if err = json.Unmarshal(text, &s); s.Version > settledVersion {
-		err = frame.ErrNewer
-	}
-	if err != nil {
+	if err := frame.DecodeJSON(text, settledVersion, &s); err != nil {
 		return s, fmt.Errorf("%s: %w", settlements.Key(s.Number), err)
 	}
 	return s, nil
@@ -115,8 +111,7 @@ func LatestSettled(ctx context.Context, files store.Store) (s Settled, err error
 
 // LatestSettledNumber is the Number of [LatestSettled], for the cost of a listing.
 func LatestSettledNumber(ctx context.Context, files store.Store) (int64, error) {
-	listed, err := settlements.List(ctx, files)
-	return slices.Max(slices.AppendSeq([]int64{0}, maps.Keys(listed))), err
+	return settlements.LastNumber(ctx, files)
 }
 
 // CopySettled gives a store another's latest counts.

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"example.com/sprocket/formats/fleet"
@@ -86,11 +85,7 @@ type post struct {
 
 // PostHealth replaces what a server said before.
 func (b Board) PostHealth(ctx context.Context, id fleet.ID, health Health) error {
-	text, err := json.Marshal(post{version, health})
-	if err != nil {
-		return err
-	}
-	return b.Post(ctx, id, text)
+	return b.PostJSON(ctx, id, post{version, health})
 }
 
 // Servers returns the servers that run, and those that have died lately, by name.

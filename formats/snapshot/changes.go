@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/daypart"
 	"example.com/sprocket/formats/token"
 	"example.com/sprocket/internal/store"
@@ -39,6 +40,29 @@ type Edit struct {
 	Stopped bool `json:"stopped,omitzero"`
 	// End is the last day of a line item or an agreement.
 	End daypart.Day `json:"end,omitzero"`
+}
+
+// Since reports whether a row has been written after a revision.
+func (e Edits) Since(revision uint32, id int64) bool { return e[id].Revision > revision }
+
+// PlaceSince reports whether a request's site, video or owner may have been written after a revision.
+func (c *Changes) PlaceSince(revision uint32, place *adlog.Context) bool {
+	return c.Sweeping > revision || c.Sites.Since(revision, place.Site) || c.Videos.Since(revision, place.Video) || c.Networks.Since(revision, place.Owner)
+}
+
+// AdSince reports whether an ad's line item, creative or seller has been written after a revision.
+func (c *Changes) AdSince(revision uint32, a adlog.Ad) bool {
+	return c.Lines.Since(revision, a.LineItem) || c.Creatives.Since(revision, a.Creative) || c.Networks.Since(revision, a.Seller)
+}
+
+// RenditionSince is [Changes.AdSince] for a creative's renditions.
+func (c *Changes) RenditionSince(revision uint32, creative Creative) bool {
+	for rendition := range creative.Renditions() {
+		if c.Renditions.Since(revision, rendition.ID) {
+			return true
+		}
+	}
+	return false
 }
 
 // stopped adds the ids of the stopped rows to a set.

@@ -116,12 +116,8 @@ func CopyPlan(ctx context.Context, from, to store.Store) (copied bool, _ error) 
 }
 
 // PlanNumber returns the number of the latest plan without reading it. It is 0 if there is none.
-func PlanNumber(ctx context.Context, files store.Store) (last int64, err error) {
-	listed, err := plans.List(ctx, files)
-	for number := range listed {
-		last = max(last, number)
-	}
-	return last, err
+func PlanNumber(ctx context.Context, files store.Store) (int64, error) {
+	return plans.LastNumber(ctx, files)
 }
 
 // LatestPlan returns the plan that was published last, and its number. One that

@@ -89,6 +89,19 @@ func Live(ctx context.Context, files store.Store) (Release, error) {
 	return release, err
 }
 
+// ErrNone says that a store holds no snapshot.
+var ErrNone = errors.New("the store holds no snapshot")
+
+// CheckStore comes before an ad server or a pusher writes anything. A store without
+// snapshots may be the empty folder where the real one should be mounted.
+func CheckStore(ctx context.Context, files store.Store) error {
+	last, err := releases.LastNumber(ctx, files)
+	if err == nil && last == 0 {
+		return ErrNone
+	}
+	return err
+}
+
 // LiveAt returns the release that was live at a time, and since when, or a zero one
 // if there was none. It can go back as far as superseded releases are kept.
 func LiveAt(ctx context.Context, files store.Store, at time.Time) (_ Release, since time.Time, _ error) {

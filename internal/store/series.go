@@ -34,14 +34,21 @@ func (s Series) List(ctx context.Context, files Store) (map[int64]time.Time, err
 	return listed, nil
 }
 
+// LastNumber returns that of the last file without reading it, or 0 if there is none.
+func (s Series) LastNumber(ctx context.Context, files Store) (last int64, _ error) {
+	listed, err := s.List(ctx, files)
+	for number := range listed {
+		last = max(last, number)
+	}
+	return last, err
+}
+
 // Last returns the last file and its number, which is 0 if there is none.
 func (s Series) Last(ctx context.Context, files Store) (number int64, text []byte, err error) {
 	for {
-		listed, err := s.List(ctx, files)
-		if err != nil || len(listed) == 0 {
+		if number, err = s.LastNumber(ctx, files); number == 0 {
 			return 0, nil, err
 		}
-		number = slices.Max(slices.Collect(maps.Keys(listed)))
 		text, err = Get(ctx, files, s.Key(number))
 		if !errors.Is(err, fs.ErrNotExist) { // else superseded and collected since the listing
 			return number, text, err
@@ -85,11 +92,10 @@ func (s Series) Trim(ctx context.Context, files Store, before int64) error {
 // CopyLast gives a store another's last file in place of its own, and reports
 // whether that was new. If accept is not nil, a new file is copied only once that has succeeded.
 func (s Series) CopyLast(ctx context.Context, from, to Store, accept func() error) (copied bool, _ error) {
-	offered, err := s.List(ctx, from)
-	if err != nil || len(offered) == 0 {
+	last, err := s.LastNumber(ctx, from)
+	if last == 0 {
 		return false, err
 	}
-	last := slices.Max(slices.Collect(maps.Keys(offered)))
 	had, err := s.List(ctx, to)
 	if _, present := had[last]; err == nil && !present {
 		err, copied = s.copyFile(ctx, last, from, to, accept), true

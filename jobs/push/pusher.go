@@ -126,9 +126,8 @@ func (l *link) keepInTouch(ctx context.Context) {
 func (l *link) exchange(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, longestExchange)
 	defer cancel()
-	// A store without snapshots may be an empty mount point, where nothing must be written.
-	if live, err := snapshot.Live(ctx, l.Central); live.Number == 0 {
-		return cmp.Or(err, errors.New("the central store holds no snapshot"))
+	if err := snapshot.CheckStore(ctx, l.Central); err != nil {
+		return fmt.Errorf("at the centre: %w", err)
 	}
 	obeyErr := datacenter.Obey(ctx, l.Central, l.Own)
 	return errors.Join(obeyErr, l.post(ctx), l.copyInputs(ctx))

@@ -110,29 +110,24 @@ func (j *judge) compare(t *transaction, r *decision.Response, failure error) (d 
 	return d, true
 }
 
-func (t *transaction) precedes(edits snapshot.Edits, id int64) bool {
-	return edits[id].Revision > t.Revision
-}
-
 // placeEdited also holds for a request from a later catalog than this, as after a restore.
 func (j *judge) placeEdited(t *transaction, r *decision.Response) bool {
-	c := j.changes
-	return t.Revision > j.revision || c.Sweeping > t.Revision || r.UnknownVideo && j.agreements > t.Revision ||
-		t.precedes(c.Sites, t.Site) || t.precedes(c.Videos, t.Video) || t.precedes(c.Videos, r.Context.Video) || t.precedes(c.Networks, t.Owner)
+	return t.Revision > j.revision || j.changes.PlaceSince(t.Revision, &t.Context) ||
+		j.changes.Videos.Since(t.Revision, r.Context.Video) || r.UnknownVideo && j.agreements > t.Revision
 }
 
 func (j *judge) adEdited(t *transaction, a adlog.Ad) bool {
 	if a == (adlog.Ad{}) {
 		return false
 	}
-	c, agreed := j.changes, a.Seller != t.Owner || a.Seller != t.Distributor
-	if t.precedes(c.Lines, a.LineItem) || t.precedes(c.Creatives, a.Creative) || t.precedes(c.Networks, a.Seller) || agreed && j.agreements > t.Revision {
+	agreed := a.Seller != t.Owner || a.Seller != t.Distributor
+	if j.changes.AdSince(t.Revision, a) || agreed && j.agreements > t.Revision {
 		return true
 	}
 	line, live := j.lines[a.LineItem]
 	for i := 0; live && i < line.Creatives(); i++ {
 		if creative := line.Creative(i); creative.ID == a.Creative {
-			return slices.ContainsFunc(slices.Collect(creative.Renditions()), func(r snapshot.Rendition) bool { return t.precedes(c.Renditions, r.ID) })
+			return j.changes.RenditionSince(t.Revision, creative)
 		}
 	}
 	return j.renditions > t.Revision // it has nothing left to play

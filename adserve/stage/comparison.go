@@ -50,7 +50,7 @@ func (c *comparison) replay(requests []decision.Request, changes *snapshot.Chang
 		c.filled += min(len(before.Ads), 1)
 		switch err := c.try(c.newer, request, &after); {
 		case errors.Is(err, decision.ErrUnknownSite):
-			if changes.Sweeping <= c.older.Revision && !c.edited(changes.Sites, before.Context.Site) {
+			if changes.Sweeping <= c.older.Revision && !changes.Sites.Since(c.older.Revision, before.Context.Site) {
 				c.failed++
 			}
 		case err != nil:
@@ -105,30 +105,20 @@ func worth(r *decision.Response) int {
 
 // explained reports whether someone has edited anything that an answer rests on.
 func (c *comparison) explained(r *decision.Response, changes *snapshot.Changes) bool {
-	place := &r.Context
-	if changes.Sweeping > c.older.Revision || c.edited(changes.Sites, place.Site) || c.edited(changes.Videos, place.Video) ||
-		c.edited(changes.Networks, place.Owner) {
+	place, since := &r.Context, c.older.Revision
+	if changes.PlaceSince(since, place) {
 		return true
 	}
 	for _, s := range [...]*snapshot.Snapshot{c.older, c.newer} {
 		for a := range s.Agreements(place.Distributor, snapshot.AnyOwner) {
-			if (a.Owner == place.Owner || r.UnknownVideo) && c.edited(changes.Agreements, a.ID) {
+			if (a.Owner == place.Owner || r.UnknownVideo) && changes.Agreements.Since(since, a.ID) {
 				return true
 			}
 		}
 	}
 	return slices.ContainsFunc(r.Ads, func(a decision.Ad) bool {
-		for rendition := range a.Media.Renditions() {
-			if c.edited(changes.Renditions, rendition.ID) {
-				return true
-			}
-		}
-		return c.edited(changes.Lines, a.LineItem) || c.edited(changes.Creatives, a.Creative) || c.edited(changes.Networks, a.Seller)
+		return changes.AdSince(since, a.Ad) || changes.RenditionSince(since, a.Media)
 	})
-}
-
-func (c *comparison) edited(edits snapshot.Edits, id int64) bool {
-	return edits[id].Revision > c.older.Revision
 }
 
 // verdict returns a [fault] or nil.
