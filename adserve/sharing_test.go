@@ -196,7 +196,8 @@ func TestANewVideoIsSoldAsItsOwners(t *testing.T) {
 		assert.NotContains(t, s.get("/vast?site=own&video=Premiere").body, "<Ad", "its owner is not known yet")
 		s.awaitAnswer(premiere, sportsAd)
 		assert.Equal(t, 2, strings.Count(s.get("/vmap?site=news&video=Premiere").body, "slot=midroll"))
-		for _, key := range []string{"premiere", "Premiere+", "%27%5C%22", "%FF"} {
+		assert.Contains(t, s.get(premiere+"+").body, sportsAd, "spaces around a key are no part of it")
+		for _, key := range []string{"premiere", "Premi+ere", "%27%5C%22", "%FF"} {
 			s.awaitAnswer("/vast?site=own&video="+key, "<Ad")
 			assert.NotContains(t, s.get("/vast?site=news&video="+key).body, "<Ad", "it may be someone else's")
 		}
