@@ -32,6 +32,12 @@ type Clock struct {
 	Minute int32 // of the week, as in a [Span]
 }
 
+// MinuteOfDay returns the minutes since midnight.
+func (c Clock) MinuteOfDay() int32 { return c.Minute % minutesPerDay }
+
+// Days returns the reading in days since 1970, with a fraction for the time of day.
+func (c Clock) Days() float64 { return float64(c.Day) + float64(c.MinuteOfDay())/minutesPerDay }
+
 // ClockOf reads the clock of t's own zone.
 func ClockOf(t time.Time) Clock {
 	const thursday = 4 // the first day of 1970

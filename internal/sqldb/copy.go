@@ -26,23 +26,12 @@ func Connect(source Source) (*DB, error) {
 func IsBookkeeping(table string) bool { return strings.HasSuffix(table, "_migrations") }
 
 // Tables returns the names of all tables.
-func (db *DB) Tables(ctx context.Context) (tables []string, _ error) {
+func (db *DB) Tables(ctx context.Context) ([]string, error) {
 	query := `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name`
 	if db.MySQL() {
 		query = `SHOW TABLES`
 	}
-	rows, err := db.QueryContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		tables = append(tables, "")
-		if err := rows.Scan(&tables[len(tables)-1]); err != nil {
-			return nil, err
-		}
-	}
-	return tables, rows.Err()
+	return Column[string](ctx, db, query)
 }
 
 // Content identifies a table's rows, in whatever order and whichever kind of database.

@@ -36,6 +36,14 @@ type DB struct {
 // MySQL reports whether the database is MySQL or MariaDB.
 func (db *DB) MySQL() bool { return db.source.DSN != "" }
 
+// InsertIfNew begins a statement that passes over the rows whose keys are taken.
+func (db *DB) InsertIfNew() string {
+	if db.MySQL() {
+		return "INSERT IGNORE"
+	}
+	return "INSERT OR IGNORE"
+}
+
 // Open connects to a database and brings the schema up to date.
 func Open(ctx context.Context, source Source, schema Schema) (*DB, error) {
 	pool, err := connect(source)
