@@ -1,12 +1,12 @@
 """Reads Sprocket's live generation with Spark, and prints each table's totals.
 
-    spark-submit spark.py ROOT
+    spark-submit spark.py sprocket --home HOME
 
-ROOT is a home's store folder, or a query node's node folder. See storage.md.
+The arguments are the command that runs Sprocket, which lists the files. See storage.md.
 """
 import json
+import subprocess
 import sys
-from collections import defaultdict
 
 from pyspark.sql import SparkSession, functions
 
@@ -36,21 +36,18 @@ SCHEMAS = {
 }
 
 
-def read_last(spark, pattern):
-    """Returns the JSON of the last file that matches."""
-    files = spark.read.format("binaryFile").option("ignoreMissingFiles", True).load(pattern)
-    return json.loads(files.orderBy(files.path.desc()).first().content)
+def query(sprocket, sql):
+    return json.loads(subprocess.check_output([*sprocket, "sql", "--format", "json", sql]))
 
 
-def live_files(spark, root):
-    """Returns the paths of each table's files. The folders also hold others, which must not be read."""
-    generation = read_last(spark, root + "/{warehouse/generations/*,switched}.json")
-    tables = defaultdict(list)
-    for key in generation["manifests"].values():
-        manifest = read_last(spark, f"{root}/{key}")
-        for files in [manifest.get("ledger")] + [p["files"] for p in manifest["partitions"] or []]:
-            for file in files or []:
-                tables[file["table"]].append(f"{root}/{file['key']}")
+def live_files(sprocket):
+    """Returns the paths of each table that has files. The folders also hold others, which must not be read."""
+    macros = query(sprocket, "SELECT DISTINCT function_name AS name FROM duckdb_functions() WHERE schema_name = 'files'")
+    tables = {macro["name"]: [] for macro in macros}
+    # One query for all tables, so that they are of one generation.
+    lists = " UNION ALL ".join(f"SELECT '{name}' AS name, unnest(files.{name}()) AS path" for name in tables)
+    for file in query(sprocket, lists) if tables else []:
+        tables[file["name"]].append(file["path"])
     return tables
 
 
@@ -59,11 +56,11 @@ def read_table(spark, files, name):
     return reader.parquet(*files[name])
 
 
-def main(root):
+def main(sprocket):
     spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
-    files = live_files(spark, root)
+    files = live_files(sprocket)
     for name, columns in TOTALS.items():
-        if files[name]:
+        if name in files:
             rows = read_table(spark, files, name)
             kinds = dict(rows.dtypes)
             sums = [functions.count_if(c) if kinds[c] == "boolean" else functions.sum(c) for c in columns]
@@ -71,4 +68,4 @@ def main(root):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])
