@@ -27,10 +27,18 @@ func (r *run) attempt(w *work, part *plannedPart) {
 	}
 	r.request.run.noteWork(t)
 	entry := w.diary.begin(w.node.step, part.Name, part.reason, r.now())
-	output, err := r.execute(ctx, t, Attempt{
-		Step: w.node.step, Part: part.Part, ID: entry.ID, Reason: part.reason, Forced: r.request.options(w.node).force,
-		RunReason: r.request.run.why(), Backlog: r.request.run.place(t).Backlog, Log: io.MultiWriter(entry, heedless{r.request.Log}),
-	})
+	options := r.request.options(w.node)
+	var output Output
+	var err error
+	if t.once() && part.reason == reasonNeverRun && !options.retry { // as nobody asked for this run
+		err = r.refuseRepeat(ctx, w.node.step)
+	}
+	if err == nil {
+		output, err = r.execute(ctx, t, Attempt{
+			Step: w.node.step, Part: part.Part, ID: entry.ID, Reason: part.reason, Forced: options.force,
+			RunReason: r.request.run.why(), Backlog: r.request.run.place(t).Backlog, Log: io.MultiWriter(entry, heedless{r.request.Log}),
+		})
+	}
 	if err == nil {
 		output, err = asStored(output)
 	}

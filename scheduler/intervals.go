@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sort"
 	"time"
@@ -77,6 +78,26 @@ func (e *Engine) intervals(ctx context.Context, d *dag.DAG, window Interval) ([]
 	}
 	slices.SortFunc(kept, Interval.compare)
 	return kept, nil
+}
+
+// refuseRepeat fails if a task has been tried for some of a step's time, under an earlier schedule.
+func (e *Engine) refuseRepeat(ctx context.Context, step Step) error {
+	runs, err := e.state.Overlapping(ctx, runKey(step.DAG, step.Interval))
+	for _, run := range runs {
+		earlier := Step{step.DAG, step.Task, unixInterval(run.Start, run.End)}
+		if earlier.key() == step.key() {
+			continue
+		}
+		record, err := e.state.Get(ctx, earlier.key())
+		if err != nil {
+			return err
+		}
+		if record.Version > 0 {
+			return FinalError{fmt.Errorf("not started, as it ran for %v under an earlier schedule: 'sprocket runs retry %s %s' runs it all the same",
+				earlier.Interval, step.DAG, step.Interval.Start.Format(time.RFC3339))}
+		}
+	}
+	return err
 }
 
 // firstOverlap returns the first that overlaps an interval, of some that are in

@@ -15,6 +15,12 @@ import (
 // ErrCancelled is the failure of a step whose run was cancelled.
 var ErrCancelled = errors.New("cancelled")
 
+// FinalError is the failure of an attempt that is not to be retried unasked.
+type FinalError struct{ Err error }
+
+func (e FinalError) Error() string { return e.Err.Error() }
+func (e FinalError) Unwrap() error { return e.Err }
+
 // failure is what is kept of a part whose last try failed.
 type failure struct {
 	Fingerprint string
@@ -46,7 +52,7 @@ func (p *plan) countFailures(now time.Time) {
 			if part.failure != nil {
 				f.Tries += part.failure.Tries
 			}
-			if part.failure = f; f.Tries <= p.node.task.Retries {
+			if part.failure = f; f.Tries <= p.node.task.Retries && !errors.As(part.err, new(FinalError)) {
 				f.RetryAt = now.Add(f.pause(p.node.task))
 			}
 		}

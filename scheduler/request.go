@@ -30,7 +30,10 @@ type Request struct {
 // Reason is why a run was asked for.
 type Reason = agenda.Reason
 
-// The reasons that people have. A scheduler's are schedule, arrival and restatement.
+// Scheduled is a scheduler's reason when time has passed. Its others are arrival and restatement.
+const Scheduled = agenda.Scheduled
+
+// The reasons that people have.
 const (
 	Backfill Reason = "backfill"
 	Manual   Reason = "manual"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"example.com/sprocket/scheduler/dag"
@@ -70,6 +71,7 @@ func (r *run) claimWhenReady(ctx context.Context, p *plan, in preparation) reply
 	if f := p.nextRetry(); f != nil && !f.RetryAt.Equal(n.history.paused) {
 		// No longer than the pause itself, should the clock have gone back.
 		pause := min(f.RetryAt.Sub(r.now()), f.pause(n.task))
+		fmt.Fprintf(r.request.Log, "%v failed, and is tried again in %v: %s\n", n.step, max(pause, 0).Round(time.Second), f.Error)
 		return busy(ctx, n, func() error {
 			passed, err := r.sleep(ctx, p, pause, func() bool { return false })
 			if passed {
