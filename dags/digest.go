@@ -70,7 +70,11 @@ func (j digestJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 		fmt.Fprintln(attempt.Log, "not sent, as sprocket.yaml has no alerts.webhook or alerts.mail; 'sprocket digest' prints it")
 	}
 	channels := slices.DeleteFunc(notify.Channels(j.env.config.Alerts), func(c notify.Channel) bool { return c.Name() != attempt.Part.Name })
-	return scheduler.Output{}, notify.Send(ctx, channels, notify.Message{Kind: "digest", Subject: d.Subject(), Text: d.Text(), Data: d})
+	err := notify.Send(ctx, channels, notify.Message{Kind: "digest", Subject: d.Subject(), Text: d.Text(), Data: d})
+	if err != nil && attempt.RunReason != scheduler.Scheduled { // a person would rather know than wait
+		err = scheduler.FinalError{Err: err}
+	}
+	return scheduler.Output{}, err
 }
 
 func (p *Pipeline) openAlerts(ctx context.Context) (open []digest.Alert, _ error) {

@@ -30,7 +30,7 @@ func TestARetriedDigestReachesEachChannelOnce(t *testing.T) {
 	h.with(func(p *dags.Pipeline) {
 		latest, err := p.Latest("digest")
 		require.NoError(t, err)
-		order := scheduler.Order{DAG: "digest", Reason: scheduler.Manual, Intervals: []scheduler.Interval{latest}}
+		order := scheduler.Order{DAG: "digest", Reason: scheduler.Scheduled, Intervals: []scheduler.Interval{latest}}
 		hook.Refusing.Store(true)
 		ctx, interrupt := context.WithCancel(t.Context())
 		var first sync.WaitGroup
@@ -43,9 +43,13 @@ func TestARetriedDigestReachesEachChannelOnce(t *testing.T) {
 		interrupt()
 		first.Wait()
 
-		hook.Refusing.Store(false)
 		order.Reason = scheduler.Retry
 		outcome, err := p.RunDAG(t.Context(), order)
+		require.NoError(t, err)
+		require.Len(t, outcome.Failures, 1, "a person waits through no retries")
+
+		hook.Refusing.Store(false)
+		outcome, err = p.RunDAG(t.Context(), order)
 		require.NoError(t, err)
 		require.Empty(t, outcome.Failures)
 
