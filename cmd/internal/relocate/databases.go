@@ -10,8 +10,9 @@ import (
 	"example.com/sprocket/internal/sqldb"
 )
 
-// seeded are the tables that have one row from the moment that they are made.
-var seeded = []string{"alert_book", "catalog_state", "log_cursor", "state_writer"}
+// replaceable are the tables whose rows are no sign of the target's own work: each has
+// one from the moment that it is made, or gets them from merely being asked a question.
+var replaceable = []string{"alert_book", "catalog_state", "log_cursor", "state_writer", "query_log"}
 
 // database is a SQLite file, and the MySQL database that gets its tables.
 type database struct {
@@ -88,7 +89,7 @@ func (d *database) compare(ctx context.Context, ours []string, earlier *receipt)
 		switch content := got[table]; {
 		case content == d.want[table]:
 			delete(d.differing, table)
-		case content.Rows > 0 && !slices.Contains(seeded, table) && !slices.Contains(earlier.Tables[table], content):
+		case content.Rows > 0 && !slices.Contains(replaceable, table) && !slices.Contains(earlier.Tables[table], content):
 			return fmt.Errorf("the database holds something else: table %s has rows that this home did not send; name an empty one", table)
 		}
 	}
