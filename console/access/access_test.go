@@ -93,6 +93,24 @@ func TestNoSecretIsStored(t *testing.T) {
 	})
 }
 
+func TestConsolesThatStartTogetherAllGetAWayIn(t *testing.T) {
+	onBoth(t, func(t *testing.T, d *Directory, _ func(time.Duration)) {
+		for range 5 {
+			var consoles sync.WaitGroup
+			for range 8 {
+				consoles.Go(func() {
+					secret, err := d.FirstWayIn(t.Context())
+					assert.NoError(t, err)
+					assert.NotEmpty(t, secret)
+				})
+			}
+			consoles.Wait()
+			assert.ElementsMatch(t, []User{{Name: firstOperator, Role: Operator}, finance}, must(d.Users(t.Context())))
+			require.NoError(t, d.Remove(t.Context(), firstOperator))
+		}
+	})
+}
+
 func TestTheFirstWayInWorksOnceAndEndsWithTheFirstOperator(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *Directory, _ func(time.Duration)) {
 		ctx := t.Context()
