@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/scheduler"
 )
@@ -14,6 +16,8 @@ const (
 	longestIdle = 15 * time.Minute
 	// givenUpAfter keeps a run that nobody means to mend from hiding its DAG's next failure.
 	givenUpAfter = 7 * 24 * time.Hour
+	// missedFor is how long a missed deadline stays an alert, which is long enough to be in a digest.
+	missedFor = 24 * time.Hour
 )
 
 // scheduled reports whether a scheduler runs, or would if it had not died.
@@ -83,6 +87,14 @@ func (p *Pipeline) checkRuns(ctx context.Context, now time.Time) (found []monito
 		}
 		if overdue != nil && scheduled { // else it was queued when the scheduler was stopped
 			add(monitor.P2, "run-late", "The run of %s for %v is %s, and past its deadline of %v.", d.Name, overdue.Interval, overdue.Status, d.DAG.Deadline)
+		}
+		late, err := p.DoneLate(ctx, d.DAG, now.Add(-missedFor))
+		if err != nil {
+			return found, err
+		}
+		if len(late) > 0 {
+			add(monitor.P3, "deadline-missed", "In the last day, %s of %s missed the deadline of %v before being done. The latest is for %v.",
+				english.Plural(len(late), "run", ""), d.Name, d.DAG.Deadline, late[len(late)-1])
 		}
 	}
 	return found, nil

@@ -232,7 +232,7 @@ func TestOnlyTheLatestIntervalMakesUpForAFailureAndOnlyIfItAloneMatters(t *testi
 	assert.Equal(t, "P3 run-left-failed/all", h.finds("runs", in(8*24*time.Hour))[0])
 }
 
-func TestARunPastItsDeadlineIsAnAlertUntilItIsDone(t *testing.T) {
+func TestARunPastItsDeadlineIsUrgentUntilItIsDoneAndNewsForADay(t *testing.T) {
 	h := newHome(t, exampleCatalog)
 	h.runLatest("push") // which makes the run state
 	state, err := sqldb.Connect(sqldb.Source{File: h.config.Home.State()})
@@ -257,6 +257,10 @@ func TestARunPastItsDeadlineIsAnAlertUntilItIsDone(t *testing.T) {
 		assert.Equal(t, []string{"P1 scheduler-stuck"}, h.finds("scheduler", in(20*time.Minute)))
 		require.NoError(t, os.WriteFile(filepath.Join(h.config.Home.DAGs(), "approved"), nil, 0o600))
 		until()
+		leapDay, err := p.Latest("slow")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"P3 deadline-missed/slow"}, h.finds("runs", leapDay.End.Add(23*time.Hour)))
+		assert.Empty(t, h.finds("runs", leapDay.End.Add(25*time.Hour)))
 	})
 	assert.Equal(t, []string{"P3 scheduler-stopped"}, h.finds("scheduler", in(time.Hour)))
 }
@@ -268,6 +272,28 @@ func TestALineThatIsBehindIsFoundForItsSeller(t *testing.T) {
 	h.changeCatalog("line_items.csv", "id,network_id,advertiser,name,priority,start,end,price_model,price,goal\n"+
 		"999,2,A,Behind,guaranteed,"+day(-10)+","+day(10)+",cpm,1,1000000")
 	assert.Contains(t, h.finds("lines", time.Now()), "P3 lines-at-risk/2")
+}
+
+func TestALineThatIsForecastToFallShortIsFoundUntilItIsRebooked(t *testing.T) {
+	t.Parallel()
+	h, a := audienceHome(t, 300)
+	h.config.Forecast.SampleSize = 1000
+	h.logDays(a, -28, 28)
+	warnings := func() (all string) {
+		h.with(func(p *dags.Pipeline) {
+			all = fmt.Sprint(p.Digest(t.Context(), 0, fifthWeek).Behind.Worst)
+		})
+		return all
+	}
+	assert.Empty(t, h.finds("lines", fifthWeek), "none has begun, so none is behind")
+	h.forecast(0)
+	assert.Equal(t, []string{"P3 lines-at-risk/1"}, h.finds("lines", fifthWeek))
+	assert.Contains(t, warnings(), "{2 1 forecast to fall short by ")
+
+	h.changeCatalog("line_items.csv", "id,network_id,advertiser,name,priority,start,end,price_model,price,goal\n"+
+		"2,1,Brand 2,Line 2,guaranteed,2026-06-01,2026-06-06,cpm,19,10")
+	assert.NotContains(t, warnings(), "{2 1 ")
+	assert.Contains(t, warnings(), "{3 1 forecast to fall short by ")
 }
 
 // downStore refuses everything that a check asks.

@@ -75,3 +75,16 @@ groups:
         for: 10m
         labels: {priority: P3}
         annotations: {summary: "{{ $labels.instance }} paces without the fleet's counts."}
+
+  # For homes that set scheduler.metrics_listen, and scrape it in the job sprocket-scheduler.
+  - name: sprocket-scheduler
+    rules:
+      - alert: SprocketNoSchedulerUp
+        expr: max(up{job="sprocket-scheduler"}) == 0
+        for: 2m
+        labels: {priority: P1}
+        annotations: {summary: No scheduler can be scraped.}
+
+      - alert: SprocketAlert
+        expr: max by (kind, priority) (sprocket_open_alerts{job="sprocket-scheduler"}) > 0
+        annotations: {summary: "Open alerts of the kind {{ $labels.kind }}: {{ $value }}. 'sprocket status' lists them."}

@@ -63,6 +63,18 @@ func (e *Engine) OverdueRun(ctx context.Context, d *dag.DAG) (*RunStatus, error)
 	return new(e.describe(overdue[0])), nil
 }
 
+// DoneLate returns, in order, the intervals of a DAG's runs that missed a deadline after some time, and are now done.
+func (e *Engine) DoneLate(ctx context.Context, d *dag.DAG, since time.Time) (late []Interval, _ error) {
+	if d.Deadline == 0 {
+		return nil, nil
+	}
+	runs, err := e.state.DoneLate(ctx, runKey(d.Name, Interval{since.Add(-d.Deadline), Always.End}))
+	for _, run := range runs {
+		late = append(late, unixInterval(run.Start, run.End))
+	}
+	return late, err
+}
+
 // ScheduledThrough returns the end of the last interval of a DAG that a scheduler
 // has queued. It is zero if none has, or if the DAG is paused.
 func (e *Engine) ScheduledThrough(ctx context.Context, name string) (time.Time, error) {

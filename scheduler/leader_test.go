@@ -161,6 +161,37 @@ func TestEditsRedoNoHistory(t *testing.T) {
 	assert.Equal(t, "stale", s.runAt("weekly", june(1, 0)).Status)
 }
 
+func TestANewScheduleRepeatsNoCommandUnasked(t *testing.T) {
+	file := func(schedule string) string {
+		return oneTask(schedule, "on_failure: echo $SPROCKET_TASK failed >> ran", "retries: 3") + "  again: {shell: '" + note + "', restate: true}"
+	}
+	eachSite(t, map[string]string{"d": file("0 3 * * *")}, func(t *testing.T, s *site) {
+		s.at(june(1, 7))
+		s.at(june(2, 4))
+		assert.Contains(t, s.takeNotes(), "d.t 20260601T0300Z schedule")
+
+		s.write("d.yaml", file("0 6 * * *"))
+		s.settle()
+		s.at(june(2, 6))
+		assert.ElementsMatch(t, []string{"d.again 20260601T0600Z schedule", "t failed"}, s.takeNotes())
+		assert.Contains(t, s.runAt("d", june(1, 6)).Note, "'sprocket runs retry d 2026-06-01T06:00:00Z'")
+
+		s.restart()
+		s.at(june(3, 6))
+		assert.ElementsMatch(t, []string{"d.t 20260602T0600Z schedule", "d.again 20260602T0600Z schedule"}, s.takeNotes())
+
+		s.order(t.Context(), scheduler.Order{DAG: "d", Reason: scheduler.Retry}, june(1, 6))
+		assert.Equal(t, []string{"d.t 20260601T0600Z retry"}, s.takeNotes())
+	})
+}
+
+func TestWhoeverWaitsForARetryIsToldWhy(t *testing.T) {
+	s := newSite(t, newHome(t), map[string]string{"d": "schedule: '@daily'\ntasks: {t: {shell: exit 3, retries: 1, retry_delay: 1ms}}"})
+	var log strings.Builder
+	s.order(t.Context(), scheduler.Order{DAG: "d", Reason: scheduler.Manual, Log: &log}, date(5, 31))
+	assert.Equal(t, "d.t 2026-05-31T00:00Z/2026-06-01T00:00Z failed, and is tried again in 0s: exit status 3\n", log.String())
+}
+
 func TestWaitingForAnotherDAG(t *testing.T) {
 	files := map[string]string{
 		"tokyo": "schedule: '@daily'\ntimezone: Asia/Tokyo\ntasks: {t: {shell: '" + note + "; test ! -e broken'}}",
@@ -270,5 +301,13 @@ tasks: {t: {wait_for: "{date}.csv"}}`}, func(t *testing.T, s *site) {
 		assert.Equal(t, []string{"deadline 2026-06-02"}, s.takeNotes())
 		assert.Equal(t, "success", s.runAt("d", june(2, 0)).Status)
 		assert.False(t, s.runAt("d", june(1, 0)).Late)
+
+		d, err := s.engine.DAG("d")
+		require.NoError(t, err)
+		for since, want := range map[time.Time]int{june(1, 0): 1, june(3, 1): 1, june(3, 2): 0} {
+			late, err := s.engine.DoneLate(t.Context(), d, since)
+			require.NoError(t, err)
+			assert.Len(t, late, want, since)
+		}
 	})
 }

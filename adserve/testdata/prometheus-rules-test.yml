@@ -73,3 +73,20 @@ tests:
       - eval_time: 20m
         alertname: SprocketDotAnswering
         exp_alerts: [{exp_labels: {priority: P1}, exp_annotations: {summary: "The proxy is failing over to dot servers."}}]
+      - eval_time: 20m
+        alertname: SprocketNoSchedulerUp  # as none is meant to be scraped
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="sprocket-scheduler", instance="leader"}', values: 0x20}
+      - {series: 'up{job="sprocket-scheduler", instance="standby"}', values: 1x10 0x9}
+      - {series: 'sprocket_open_alerts{job="sprocket-scheduler", instance="standby", kind="run-late", priority="P2"}', values: 2x10}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: SprocketNoSchedulerUp
+      - eval_time: 10m
+        alertname: SprocketAlert
+        exp_alerts: [{exp_labels: {kind: run-late, priority: P2}, exp_annotations: {summary: "Open alerts of the kind run-late: 2. 'sprocket status' lists them."}}]
+      - eval_time: 20m
+        alertname: SprocketNoSchedulerUp
+        exp_alerts: [{exp_labels: {priority: P1}, exp_annotations: {summary: "No scheduler can be scraped."}}]

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/valyala/fasthttp"
 
 	"example.com/sprocket/fixtures/daemon"
 	"example.com/sprocket/fixtures/mariadb"
@@ -45,7 +47,7 @@ func TestAStandbyTakesOverFromAKilledLeader(t *testing.T) {
 		path := func(name string) string { return filepath.Join(home, name) }
 		require.NoError(t, os.Mkdir(path("dags"), 0o750))
 		require.NoError(t, os.WriteFile(path("dags/d.yaml"), []byte(takeOverDAG), 0o600))
-		require.NoError(t, os.WriteFile(path("sprocket.yaml"), []byte("scheduler: {pools: {one: 1}}\nstate: {mysql: '"+source.DSN+"'}"), 0o600))
+		require.NoError(t, os.WriteFile(path("sprocket.yaml"), []byte("scheduler: {pools: {one: 1}, metrics_listen: '127.0.0.1:0'}\nstate: {mysql: '"+source.DSN+"'}"), 0o600))
 		require.NoError(t, syscall.Mkfifo(path("dags/held"), 0o600))
 		sprocket := func(args ...string) *exec.Cmd {
 			return exec.CommandContext(t.Context(), "sprocket", append(args, "--home", home)...)
@@ -89,6 +91,15 @@ func TestAStandbyTakesOverFromAKilledLeader(t *testing.T) {
 		attempts, err := logs()
 		require.NoError(t, err)
 		assert.Regexp(t, `: interrupted\n.*: success\n$`, string(attempts))
+
+		said, err := file("b.log")()
+		require.NoError(t, err)
+		address := regexp.MustCompile(`metrics of alerts" address=(.*)`).FindSubmatch(said)
+		require.NoError(t, sprocket("dags", "pause", "d").Run())
+		await(func() ([]byte, error) {
+			_, page, err := fasthttp.Get(nil, fmt.Sprintf("http://%s/metrics", address[1]))
+			return page, err
+		}, `sprocket_open_alerts{kind="dag-paused",priority="P3"} 1`)
 		require.NoError(t, standby.Process.Signal(syscall.SIGTERM))
 		assert.NoError(t, standby.Wait())
 	})

@@ -29,6 +29,9 @@ func upCommand(app *app) *cobra.Command {
 			return err
 		}
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		if err := app.exposeAlerts(ctx, pipeline, log); err != nil {
+			return err
+		}
 		app.config.Serve.Listen = cmp.Or(cmd.Flag("listen").Value.String(), app.config.Serve.Listen) // for sites' tags
 		serveConsole, err := app.openConsole(ctx, cmd.ErrOrStderr(), pipeline, *consoleAddress)
 		if err != nil {

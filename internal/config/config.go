@@ -48,6 +48,8 @@ type Scheduler struct {
 	Pools map[string]int `yaml:"pools"`
 	// KeepHistory is how long attempts and their logs are kept.
 	KeepHistory time.Duration `yaml:"keep_history"`
+	// MetricsListen is a host and port for Prometheus, or empty for none.
+	MetricsListen string `yaml:"metrics_listen"`
 }
 
 // Database names a MySQL server, or nothing for the SQLite file in the home.

@@ -89,6 +89,16 @@ func TestAnAlertFiresOnceAndResolvesOnce(t *testing.T) {
 	assert.Equal(t, []string{"firing server-down/a"}, s.sees(s.process(), down))
 }
 
+func TestMetricsCountTheAlertsThatAreNotSilenced(t *testing.T) {
+	s, another := newSite(t), down
+	another.Subject = "c"
+	m := s.process()
+	_, err := m.Silence(t.Context(), Silence{Of: full.Kind, Until: s.now.Add(time.Hour)})
+	require.NoError(t, err)
+	page := assert.HTTPBody(m.Metrics(finds(nil, down, another, full)), "GET", "/metrics", nil)
+	assert.Equal(t, "# TYPE sprocket_open_alerts gauge\nsprocket_open_alerts{kind=\"server-down\",priority=\"P2\"} 2\n", page)
+}
+
 func TestOnlyARiseInPriorityFiresAgain(t *testing.T) {
 	s, worse := newSite(t), down
 	worse.Priority = P1

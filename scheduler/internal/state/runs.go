@@ -197,6 +197,13 @@ func (s *State) FirstOverdue(ctx context.Context, dag string, now int64) ([]agen
 	return collect(ctx, s.reads, runFields, firstOverdue, dag, now, agenda.Success, agenda.Stale)
 }
 
+// DoneLate returns, in order, a DAG's runs that overlap a time and were done after their deadlines.
+func (s *State) DoneLate(ctx context.Context, key agenda.Key) ([]agenda.Run, error) {
+	where, args := whereOverlapping(key)
+	return collect(ctx, s.reads, runFields, selectRuns+where+` AND late AND status IN (?, ?) ORDER BY interval_start`,
+		append(args, agenda.Success, agenda.Stale)...)
+}
+
 // Cancelled returns a DAG's cancelled runs that start from first to last.
 func (s *State) Cancelled(ctx context.Context, dag string, first, last int64) ([]agenda.Run, error) {
 	return collect(ctx, s.reads, runFields, selectRuns+` WHERE dag = ? AND interval_start BETWEEN ? AND ? AND status = ?`,
