@@ -15,7 +15,7 @@ import (
 // share gives a handler the parts that use the cache and the database, until
 // they are stopped. It connects to neither, so that both may be down.
 func (s Server) share(ctx context.Context, h *handler) (stop func(), err error) {
-	source := sqldb.Source{DSN: s.Config.Catalog.MySQL, File: s.Config.Home.Catalog()}
+	source := sqldb.CatalogOf(s.Config)
 	if s.Config.Datacenter.IsSet() {
 		source.DSN = cmp.Or(s.Config.Catalog.Replica, source.DSN)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/sprocket/internal/config"
+	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/monitor/health"
 	"example.com/sprocket/scheduler"
@@ -19,7 +20,7 @@ const monitorDAG = "monitor"
 
 // OpenMonitor returns a home's monitor alone, for when the rest is not needed or cannot be opened.
 func OpenMonitor(ctx context.Context, settings config.Config) *monitor.Monitor {
-	return monitor.Open(ctx, settings, stateOf(settings))
+	return monitor.Open(ctx, settings, sqldb.StateOf(settings))
 }
 
 // Watch keeps alerts going out until ctx ends.

@@ -61,12 +61,8 @@ type env struct {
 	placements  placement.Book
 }
 
-func stateOf(settings config.Config) sqldb.Source {
-	return sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}
-}
-
 func openEnv(ctx context.Context, settings config.Config, files store.Store, source *catalog.Catalog) (*env, error) {
-	index, err := arrivals.Open(ctx, stateOf(settings), files)
+	index, err := arrivals.OpenHome(ctx, settings, files)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +112,7 @@ func OpenOn(ctx context.Context, settings config.Config, files store.Store, sour
 		Report:      e.report,
 		CheckReport: checkReport,
 		Env:         []string{"SPROCKET_HOME=" + string(settings.Home)},
-		State:       stateOf(settings),
+		State:       sqldb.StateOf(settings),
 		Locks:       settings.Home.Locks(),
 		Store:       files,
 		Workers:     settings.Workers,

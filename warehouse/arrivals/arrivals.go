@@ -71,7 +71,7 @@ type Index struct {
 
 // OpenHome opens a home's index.
 func OpenHome(ctx context.Context, settings config.Config, files store.Store) (*Index, error) {
-	return Open(ctx, sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}, files)
+	return Open(ctx, sqldb.StateOf(settings), files)
 }
 
 // Open opens the index, in a database, of the journal in a store.

@@ -44,7 +44,7 @@ type Book struct{ db *sqldb.DB }
 
 // Open connects to a home's log.
 func Open(ctx context.Context, settings config.Config) (*Book, error) {
-	db, err := sqldb.Open(ctx, sqldb.Source{DSN: settings.State.MySQL, File: settings.Home.State()}, schema)
+	db, err := sqldb.Open(ctx, sqldb.StateOf(settings), schema)
 	if err != nil {
 		return nil, err
 	}

@@ -24,15 +24,9 @@ type databasePart struct {
 }
 
 var (
-	catalogPart = databasePart{"catalog.mysql", func(c config.Config) sqldb.Source {
-		return sqldb.Source{DSN: c.Catalog.MySQL, File: c.Home.Catalog()}
-	}}
-	usersPart = databasePart{"catalog.mysql", func(c config.Config) sqldb.Source {
-		return sqldb.Source{DSN: c.Catalog.MySQL, File: c.Home.Users()}
-	}}
-	statePart = databasePart{"state.mysql", func(c config.Config) sqldb.Source {
-		return sqldb.Source{DSN: c.State.MySQL, File: c.Home.State()}
-	}}
+	catalogPart = databasePart{"catalog.mysql", sqldb.CatalogOf}
+	usersPart   = databasePart{"catalog.mysql", sqldb.UsersOf}
+	statePart   = databasePart{"state.mysql", sqldb.StateOf}
 )
 
 // migrate gives a home's databases their tables.
