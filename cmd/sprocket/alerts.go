@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/monitor/notify"
 )
@@ -120,7 +121,7 @@ func alertsTestCommand(app *app) *cobra.Command {
 			if len(channels) == 0 {
 				return errors.New("alerts go nowhere: set alerts.webhook or alerts.mail in " + app.config.Home.Settings())
 			}
-			message := notify.Message{Kind: "test", Subject: "[Sprocket] Test", Text: "Alerts from " + monitor.Machine() + " come this way. Nothing is wrong."}
+			message := notify.Message{Kind: "test", Subject: "[Sprocket] Test", Text: "Alerts from " + config.Hostname() + " come this way. Nothing is wrong."}
 			if err := notify.Send(cmd.Context(), channels, message); err != nil {
 				return err
 			}

@@ -192,6 +192,20 @@ func (p *tablePrinter) Close() error {
 	return err
 }
 
+// OneLine keeps others' text from passing for lines of a message, or for a terminal's commands.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// Brief is [OneLine] in at most so many characters.
+func Brief(text string, longest int) string {
+	line := []rune(OneLine(text))
+	if len(line) > longest {
+		line = append(line[:longest-1], '…')
+	}
+	return string(line)
+}
+
 // visible spells out what a terminal would otherwise obey.
 func visible(s string) string {
 	if !strings.ContainsFunc(s, func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {

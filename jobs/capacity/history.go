@@ -61,10 +61,7 @@ func Read(ctx context.Context, files store.Store) (*History, error) {
 	if err != nil || number == 0 {
 		return h, err
 	}
-	if err = json.Unmarshal(text, h); h.Version > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
+	if err := frame.DecodeJSON(text, version, h); err != nil {
 		return nil, fmt.Errorf("%s: %w", histories.Key(number), err)
 	}
 	return h, nil

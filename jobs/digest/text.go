@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/jobs/capacity"
+	"example.com/sprocket/jobs/monitor"
 )
 
 // alertsListed is more than Listed, as each alert is someone's work.
@@ -40,7 +41,7 @@ func (d Digest) Text() string {
 		}
 		fmt.Fprintf(&text, "\n%s\n", heading)
 		for _, line := range lines {
-			fmt.Fprintf(&text, "  %s\n", oneLine(line))
+			fmt.Fprintf(&text, "  %s\n", printer.OneLine(line))
 		}
 	}
 	fmt.Fprintln(&text, d.Subject())
@@ -56,11 +57,6 @@ func (d Digest) Text() string {
 	part(OfCapacity, capacityLines(d.Capacity))
 	part(OfQueries, d.queryLines())
 	return text.String()
-}
-
-// oneLine keeps users' text from passing for lines of the digest, or commands to a terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 
 func each[T any](items []T, line func(T) string) (lines []string) {
@@ -116,7 +112,7 @@ func (l LateLine) line() string {
 }
 
 func (a Alert) line() string {
-	return fmt.Sprintf("%s since %s: %s", a.Priority, a.Since.UTC().Format("2006-01-02 15:04 MST"), a.Message)
+	return fmt.Sprintf("%s since %s: %s", a.Priority, monitor.Time(a.Since), a.Message)
 }
 
 // capacityLines names only the DAGs that are past half, or heading there.

@@ -87,10 +87,7 @@ func (k *keeper) refresh(ctx context.Context) error {
 	}
 	book := newBook()
 	if len(latest.text) > 0 {
-		if err = json.Unmarshal(latest.text, &book); book.Version > version {
-			err = frame.ErrNewer
-		}
-		if err != nil {
+		if err := frame.DecodeJSON(latest.text, version, &book); err != nil {
 			return err
 		}
 	}

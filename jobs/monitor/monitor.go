@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/jobs/monitor/notify"
@@ -35,15 +36,12 @@ func Open(ctx context.Context, settings config.Config, source sqldb.Source) *Mon
 	m := &Monitor{
 		keeper:   keeper{source: source, now: time.Now, patience: writeTimeout, book: newBook()},
 		channels: notify.Channels(settings.Alerts), heartbeat: settings.Alerts.Heartbeat,
-		console: string(settings.Console.PublicURL), machine: Machine(), now: time.Now,
+		console: string(settings.Console.PublicURL), machine: config.Hostname(), now: time.Now,
 	}
 	// This makes the table, which a copy or a backup expects. Later uses say why it cannot be made.
 	_ = m.keeper.use(ctx, readTimeout, func(context.Context) error { return nil })
 	return m
 }
-
-// Machine names this one.
-func Machine() string { return config.Hostname() }
 
 // Close disconnects.
 func (m *Monitor) Close() error { return m.keeper.close() }
@@ -97,7 +95,7 @@ func unkept(err error) result {
 		return result{}
 	}
 	message := fmt.Sprintf("The run state's database is down or full, so no DAG can run, and alerts may come twice: %v", err)
-	return result{findings: []Finding{{Kind: "state-down", Priority: P1, Message: oneLine(message)}}}
+	return result{findings: []Finding{{Kind: "state-down", Priority: P1, Message: printer.Brief(message, longestMessage)}}}
 }
 
 func (b Book) has(check string) bool {

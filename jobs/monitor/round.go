@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
+
+	"example.com/sprocket/formats/printer"
 )
 
 const (
@@ -50,7 +50,7 @@ func runAll(ctx context.Context, checks []Check, now time.Time) map[string]resul
 				findings = append(findings, Finding{Kind: checkFailed, Subject: check.Name, Priority: P2, Message: message})
 			}
 			for i := range findings {
-				findings[i].Message = oneLine(findings[i].Message)
+				findings[i].Message = printer.Brief(findings[i].Message, longestMessage)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -89,13 +89,4 @@ func (c Check) run(ctx context.Context, now time.Time) ([]Finding, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-}
-
-// oneLine keeps others' text from passing for lines of a message, or for a terminal's commands.
-func oneLine(text string) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > longestMessage {
-		runes = append(runes[:longestMessage], '…')
-	}
-	return string(runes)
 }

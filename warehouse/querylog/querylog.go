@@ -11,11 +11,10 @@ package querylog
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 
+	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/internal/config"
 )
 
@@ -43,15 +42,7 @@ type Query struct {
 }
 
 // Brief returns the start of the text, fit for one line.
-func (q Query) Brief() string {
-	const longest = 100
-	words := strings.FieldsFunc(q.Text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	line := []rune(strings.Join(words, " "))
-	if len(line) > longest {
-		return string(line[:longest-1]) + blank
-	}
-	return string(line)
-}
+func (q Query) Brief() string { return printer.Brief(q.Text, 100) }
 
 // Outcome is how a query ended. The text of an error is not kept, as it may quote data.
 type Outcome string

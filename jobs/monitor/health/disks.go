@@ -31,7 +31,7 @@ func Disks(settings config.Config) monitor.Check {
 			return nil, err
 		}
 		var found findings
-		machine := monitor.Machine()
+		machine := config.Hostname()
 		found.ofDisk("home@"+machine, "the home on "+machine, home)
 		files, err := store.SpaceAt(settings.Home.Store())
 		if errors.Is(err, fs.ErrNotExist) { // it is empty, or in S3
