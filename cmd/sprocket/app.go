@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"slices"
 
@@ -59,7 +60,19 @@ func (a *app) readSettings() (err error) {
 	return err
 }
 
-func (a *app) store() store.Store { return a.files }
+// openOnce returns the app's part of a type, and opens it if there is none yet. The app closes it.
+func openOnce[T io.Closer](a *app, open func() (T, error)) (T, error) {
+	for _, part := range a.opened {
+		if known, ok := part.(T); ok {
+			return known, nil
+		}
+	}
+	part, err := open()
+	if err == nil {
+		a.opened = append(a.opened, part)
+	}
+	return part, err
+}
 
 func (a *app) close() (err error) {
 	for _, part := range slices.Backward(a.opened) {
@@ -67,3 +80,5 @@ func (a *app) close() (err error) {
 	}
 	return err
 }
+
+func newLog(to io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(to, nil)) }

@@ -76,7 +76,6 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 	if err != nil {
 		return err
 	}
-	defer pipeline.Close()
 	if options.dag != "" {
 		return a.backfillDAG(ctx, out, pipeline, options)
 	}
@@ -97,8 +96,7 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 
 	request.Progress = progress.show
 	report, err := pipeline.Run(ctx, request)
-	progress.clear()
-	if err = summarize(out, report, time.Since(progress.started), err); ctx.Err() != nil {
+	if err = progress.finish(out, report, err); ctx.Err() != nil {
 		return err
 	}
 	if err == nil && report.Ran > 0 {
@@ -125,7 +123,13 @@ func printDryRun(ctx context.Context, out io.Writer, format printer.Format, pipe
 	}
 	rows := make([][]printer.Cell, len(pending))
 	for i, p := range pending {
-		rows[i] = printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)
+		rows[i] = pendingRow(p)
 	}
-	return printRows(out, format, "task interval part reason", rows)
+	return printRows(out, format, pendingHeader, rows)
+}
+
+const pendingHeader = "task interval part reason"
+
+func pendingRow(p scheduler.Pending) []printer.Cell {
+	return printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)
 }

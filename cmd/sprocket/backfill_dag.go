@@ -51,8 +51,7 @@ func carryOut(ctx context.Context, out io.Writer, pipeline *dags.Pipeline, order
 		order.Progress = progress.show
 	}
 	report, err := pipeline.RunDAG(ctx, order)
-	progress.clear()
-	return summarize(out, report, time.Since(progress.started), err)
+	return progress.finish(out, report, err)
 }
 
 func (a *app) printEstimates(out io.Writer, format printer.Format, pending []scheduler.Pending, atOnce int) error {
@@ -63,8 +62,7 @@ func (a *app) printEstimates(out io.Writer, format printer.Format, pending []sch
 		tasks, unknown int64
 	)
 	for _, p := range pending {
-		row := printer.Row(p.Step.DAG+"."+p.Step.Task, p.Step.Interval.String(), p.Part, p.Reason)
-		if rows = append(rows, append(row, secondsCell(p.Estimate))); strings.HasPrefix(p.Reason, scheduler.HeldPrefix) {
+		if rows = append(rows, append(pendingRow(p), secondsCell(p.Estimate))); strings.HasPrefix(p.Reason, scheduler.HeldPrefix) {
 			continue
 		}
 		byPool[p.Pool] += p.Estimate
@@ -72,7 +70,7 @@ func (a *app) printEstimates(out io.Writer, format printer.Format, pending []sch
 			unknown++
 		}
 	}
-	if err := printRows(out, format, "task interval part reason #estimated_seconds", rows); err != nil {
+	if err := printRows(out, format, pendingHeader+" #estimated_seconds", rows); err != nil {
 		return err
 	}
 	total /= time.Duration(atOnce)

@@ -52,7 +52,7 @@ func backupCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		head, sent, err := relocate.Backup(cmd.Context(), app.config, app.store(), place, cmd.ErrOrStderr())
+		head, sent, err := relocate.Backup(cmd.Context(), app.config, app.files, place, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}

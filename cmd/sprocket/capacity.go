@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,14 +47,6 @@ Capacity is measured from the CPU time that the running servers' real requests t
 		return err
 	})
 	return cmd
-}
-
-// decimalCell gives NULL for a number that is not known.
-func decimalCell(n float64, decimals int, known bool) printer.Cell {
-	if !known {
-		return nil
-	}
-	return new(strconv.FormatFloat(n, 'f', decimals, 64))
 }
 
 func digestCommand(app *app) *cobra.Command {

@@ -21,22 +21,25 @@ import (
 	"example.com/sprocket/warehouse/catalog"
 )
 
-// catalog opens the catalog of the home, which must be open itself, at most once.
+// catalog returns the catalog of the home, which must be open itself.
 func (a *app) catalog(ctx context.Context) (*catalog.Catalog, error) {
-	for _, part := range a.opened {
-		if c, ok := part.(*catalog.Catalog); ok {
-			return c, nil
-		}
-	}
 	if a.config.Datacenter.IsSet() && a.config.Catalog.MySQL == "" {
 		return nil, errOnlyReplica
 	}
-	c, err := catalog.Open(ctx, sqldb.Source{DSN: a.config.Catalog.MySQL, File: a.config.Home.Catalog()})
-	if err != nil {
-		return nil, err
+	return openOnce(a, func() (*catalog.Catalog, error) { return catalog.Open(ctx, sqldb.CatalogOf(a.config)) })
+}
+
+// checkNetwork fails unless there is a network with an id, or that is 0 for none in particular.
+func (a *app) checkNetwork(ctx context.Context, id int64) error {
+	source, err := a.catalog(ctx)
+	if err != nil || id == 0 {
+		return err
 	}
-	a.opened = append(a.opened, c)
-	return c, nil
+	_, found, err := source.Network(ctx, id)
+	if err == nil && !found {
+		err = fmt.Errorf("there is no network %d", id)
+	}
+	return err
 }
 
 func catalogCommand(app *app) *cobra.Command {

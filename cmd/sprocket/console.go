@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"sync"
 	"syscall"
@@ -43,7 +42,7 @@ func consoleCommand(app *app) *cobra.Command {
 // openConsole takes the console's address and says how to get in. The function
 // that it returns serves until its context ends.
 func (a *app) openConsole(ctx context.Context, progress io.Writer, pipeline *dags.Pipeline, address string) (_ func(context.Context) error, err error) {
-	home := console.Home{Config: a.config, Store: a.store(), Pipeline: pipeline, Log: slog.New(slog.NewTextHandler(progress, nil))}
+	home := console.Home{Config: a.config, Store: a.files, Pipeline: pipeline, Log: newLog(progress)}
 	if home.Catalog, err = a.catalog(ctx); err != nil {
 		return nil, err
 	}

@@ -109,7 +109,6 @@ func (a *app) correct(ctx context.Context, out io.Writer, format printer.Format,
 	if err != nil {
 		return err
 	}
-	defer pipeline.Close()
 	draft, err := pipeline.DraftCorrection(ctx, request, time.Now())
 	if refusal, ok := errors.AsType[correct.RefusalError](err); ok {
 		return misusef("%w", refusal)
@@ -136,8 +135,7 @@ func (a *app) correct(ctx context.Context, out io.Writer, format printer.Format,
 func applyCorrection(ctx context.Context, pipeline *dags.Pipeline, record corrections.Record) error {
 	progress := newProgress(os.Stderr)
 	report, err := pipeline.ApplyCorrection(ctx, record, progress.show)
-	progress.clear()
-	return summarize(os.Stderr, report, time.Since(progress.started), err)
+	return progress.finish(os.Stderr, report, err)
 }
 
 func (a *app) printEffect(ctx context.Context, out io.Writer, format printer.Format, r corrections.Record) error {
@@ -175,7 +173,7 @@ func correctListCommand(app *app) *cobra.Command {
 		if err := app.openHome(); err != nil {
 			return err
 		}
-		records, err := corrections.Open(app.store()).Records(cmd.Context())
+		records, err := corrections.Open(app.files).Records(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -199,17 +197,4 @@ func localUser() string {
 		return u.Username
 	}
 	return fmt.Sprint("uid ", os.Getuid())
-}
-
-// optionalCell adds a flag that is read as a cell of a catalog file would be.
-func optionalCell[T any](cmd *cobra.Command, into *T, parse func(sheet.Cell) (T, error), name, usage string) {
-	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*into, err = parse(sheet.CellOf(text))
-		return err
-	})
-}
-
-func requiredCell[T any](cmd *cobra.Command, into *T, parse func(sheet.Cell) (T, error), name, usage string) {
-	optionalCell(cmd, into, parse, name, usage)
-	_ = cmd.MarkFlagRequired(name)
 }

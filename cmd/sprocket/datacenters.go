@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,8 +30,8 @@ func pusherCommand(app *app) *cobra.Command {
 				return fmt.Errorf("%s needs datacenter.name and catalog.replica; elsewhere the scheduler pushes", settings.Home.Settings())
 			}
 			replica := sqldb.Source{DSN: settings.Catalog.Replica}
-			log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			push.Pusher{Name: settings.Datacenter.Name, Replica: replica, Own: own, Central: app.store(), Temp: settings.Home.Temp(), Log: log}.Run(cmd.Context())
+			log := newLog(cmd.ErrOrStderr())
+			push.Pusher{Name: settings.Datacenter.Name, Replica: replica, Own: own, Central: app.files, Temp: settings.Home.Temp(), Log: log}.Run(cmd.Context())
 			return nil
 		},
 	}
@@ -42,7 +41,7 @@ func pusherCommand(app *app) *cobra.Command {
 // It makes no request, so that it works in a datacenter that is cut off.
 func (a *app) openSnapshots() (store.Store, error) {
 	if err := a.readSettings(); err != nil || !a.config.Datacenter.IsSet() {
-		return a.store(), err
+		return a.files, err
 	}
 	return store.OpenDatacenter(a.config)
 }
@@ -64,7 +63,7 @@ func datacentersForgetCommand(app *app) *cobra.Command {
 			if err := app.readSettings(); err != nil {
 				return err
 			}
-			return datacenter.NewBoard(app.store()).Forget(cmd.Context(), args[0], time.Now())
+			return datacenter.NewBoard(app.files).Forget(cmd.Context(), args[0], time.Now())
 		},
 	}
 }
@@ -76,11 +75,11 @@ func datacentersListCommand(app *app) *cobra.Command {
 		if err := app.readSettings(); err != nil {
 			return err
 		}
-		statuses, err := datacenter.NewBoard(app.store()).Statuses(cmd.Context())
+		statuses, err := datacenter.NewBoard(app.files).Statuses(cmd.Context())
 		if err != nil {
 			return err
 		}
-		central, err := snapshot.Live(cmd.Context(), app.store())
+		central, err := snapshot.Live(cmd.Context(), app.files)
 		if err != nil {
 			return err
 		}

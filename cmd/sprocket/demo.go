@@ -35,11 +35,12 @@ func (a *app) demo(cmd *cobra.Command) error {
 	if err := a.createHome(); err != nil {
 		return err
 	}
+	a.config.Forecast.SampleSize = 4000 // enough for so few lines, and quick
 	catalog, err := a.catalog(ctx)
 	if err != nil {
 		return err
 	}
-	week, err := demo.Open(ctx, a.config.Home, catalog, a.store(), time.Now())
+	week, err := demo.Open(ctx, a.config.Home, catalog, a.files, time.Now())
 	if errors.Is(err, demo.ErrHomeInUse) {
 		return fmt.Errorf("%s %w; give the demo a home of its own, as in --home sprocket-demo", a.homeDir, err)
 	} else if err != nil {
@@ -99,12 +100,10 @@ func (a *app) demo(cmd *cobra.Command) error {
 }
 
 func (a *app) demoForecast(ctx context.Context, asOf table.Date) error {
-	a.config.Forecast.SampleSize = 4000 // enough for so few lines, and quick
 	pipeline, err := a.pipeline(ctx)
 	if err != nil {
 		return err
 	}
-	defer pipeline.Close()
 	target, err := pipeline.ForecastTarget(asOf)
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ on the catalog and the delivery counts as they are now.`,
 			return err
 		}
 		defer preview.Release()
-		if request.Pacer, err = feedback.Preview(cmd.Context(), app.store(), preview, request.Time.Time(), app.config.Serve.FeedbackEvery); err != nil {
+		if request.Pacer, err = feedback.Preview(cmd.Context(), app.files, preview, request.Time.Time(), app.config.Serve.FeedbackEvery); err != nil {
 			return err
 		}
 		if request.Viewer, err = adserve.ViewerOf(query, preview, app.config.Cache); err != nil {
@@ -64,9 +64,9 @@ on the catalog and the delivery counts as they are now.`,
 		if _, known := preview.Video(request.Video); !known && len(request.Video) > 0 {
 			fmt.Fprintf(cmd.ErrOrStderr(), "No video has the key %q.\n", request.Video)
 		}
-		if live, _ := snapshot.Live(cmd.Context(), app.store()); live.Position().Revision != preview.Revision {
+		if live, _ := snapshot.Live(cmd.Context(), app.files); live.Position().Revision != preview.Revision {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Ad servers do not have this catalog yet: 'sprocket run push' sends it.")
-		} else if r, _ := rollout.Read(cmd.Context(), app.store()); r.Held || r.Rejected.Release == live.Content() {
+		} else if r, _ := rollout.Read(cmd.Context(), app.files); r.Held || r.Rejected.Release == live.Content() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Ad servers are rolled back from this catalog: see 'sprocket rollout status'.")
 		}
 		rows := make([][]printer.Cell, len(explanations))

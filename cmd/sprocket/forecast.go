@@ -12,7 +12,6 @@ import (
 
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/jobs/forecast"
-	"example.com/sprocket/warehouse/catalog"
 )
 
 func forecastCommand(app *app) *cobra.Command {
@@ -43,27 +42,6 @@ func (a *app) readForecast(cmd *cobra.Command, network int64, show func(*forecas
 	}
 	cmd.PrintErrln(reader.Note(network))
 	return nil
-}
-
-func (a *app) checkNetwork(ctx context.Context, id int64) error {
-	source, err := a.catalog(ctx)
-	if err != nil || id == forecast.AllNetworks {
-		return err
-	}
-	networks, err := source.Networks(ctx)
-	if err == nil && !slices.ContainsFunc(networks, func(n catalog.Network) bool { return n.ID == id }) {
-		err = fmt.Errorf("there is no network %d", id)
-	}
-	return err
-}
-
-// cellsOf spells values as cells.
-func cellsOf(values ...any) []printer.Cell {
-	cells := make([]printer.Cell, len(values))
-	for i, value := range values {
-		cells[i] = textCell(fmt.Sprint(value))
-	}
-	return cells
 }
 
 func deliveryCommand(app *app) *cobra.Command {

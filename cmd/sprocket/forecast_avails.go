@@ -60,7 +60,7 @@ is now, and what the warehouse has counted as delivered.`,
 		if err != nil {
 			return err
 		}
-		answer, err := avails.Desk{Catalog: source, Files: app.store(), Temp: app.config.Home.Temp()}.Ask(cmd.Context(), question, now)
+		answer, err := avails.Desk{Catalog: source, Files: app.files, Temp: app.config.Home.Temp()}.Ask(cmd.Context(), question, now)
 		if errors.Is(err, avails.ErrQuestion) {
 			return misusef("%w", err)
 		} else if err != nil {

@@ -154,7 +154,7 @@ func (a *app) forecaster(cmd *cobra.Command) (job forecast.Job, err error) {
 	if err := a.createHome(); err != nil {
 		return job, err
 	}
-	job.Config, job.Files = a.config, a.store()
+	job.Config, job.Files = a.config, a.files
 	job.Catalog, err = a.catalog(cmd.Context())
 	return job, err
 }
@@ -223,7 +223,7 @@ func (a *app) listAdjustments(cmd *cobra.Command, format printer.Format) error {
 	if err := a.openHome(); err != nil {
 		return err
 	}
-	assumptions, err := forecast.ReadAssumptions(cmd.Context(), a.store())
+	assumptions, err := forecast.ReadAssumptions(cmd.Context(), a.files)
 	if err != nil {
 		return err
 	}

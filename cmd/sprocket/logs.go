@@ -33,7 +33,7 @@ func (a *app) openArrivals(ctx context.Context) (*arrivals.Index, error) {
 	if err := a.openHome(); err != nil {
 		return nil, err
 	}
-	return arrivals.OpenHome(ctx, a.config, a.store())
+	return arrivals.OpenHome(ctx, a.config, a.files)
 }
 
 func logsExportCommand(app *app) *cobra.Command {
@@ -55,7 +55,7 @@ func logsExportCommand(app *app) *cobra.Command {
 			defer index.Close()
 			var gaps ingest.Gaps
 			err = writeOutput(output, cmd.OutOrStdout(), func(out io.Writer) (err error) {
-				gaps, err = ingest.Export(cmd.Context(), app.store(), index, ingest.Dates{From: from.Time, To: to.Time}, out)
+				gaps, err = ingest.Export(cmd.Context(), app.files, index, ingest.Dates{From: from.Time, To: to.Time}, out)
 				return err
 			})
 			for _, skipped := range gaps.Damage {

@@ -22,7 +22,7 @@ No figure changes and nothing is redone. Housekeeping deletes the old files late
 				return err
 			}
 			defer index.Close()
-			result, err := compact.Run(cmd.Context(), app.store(), index, time.Now().Add(-app.config.Warehouse.ExpireAfter))
+			result, err := compact.Run(cmd.Context(), app.files, index, time.Now().Add(-app.config.Warehouse.ExpireAfter))
 			fmt.Fprintln(cmd.OutOrStdout(), result)
 			return err
 		},

@@ -65,7 +65,7 @@ Importing a file again is safe: its records count as duplicates.`,
 			if importer.Catalog, err = app.catalog(cmd.Context()); err != nil {
 				return err
 			}
-			if importer.Store, importer.TempDir = app.store(), app.config.Home.Temp(); dryRun {
+			if importer.Store, importer.TempDir = app.files, app.config.Home.Temp(); dryRun {
 				return tryLogs(cmd, app, &importer, paths, format)
 			}
 			imported := map[int64]bool{}

@@ -37,7 +37,7 @@ func nodeCommand(app *app) *cobra.Command {
 		if !*follow {
 			return query.RefreshFile(ctx, app.node)
 		}
-		app.follow(ctx, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		app.follow(ctx, newLog(cmd.ErrOrStderr()))
 		return nil
 	}
 	return cmd

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +9,6 @@ import (
 	"example.com/sprocket/adserve/feedback"
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/printer"
-	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/formats/snapshot"
 )
 
@@ -50,7 +47,7 @@ servers' own for the time since. They are of each line's billable event.`,
 			return err
 		}
 		defer preview.Release()
-		report, err := feedback.Report(cmd.Context(), app.store(), preview, now)
+		report, err := feedback.Report(cmd.Context(), app.files, preview, now)
 		if err != nil {
 			return err
 		}
@@ -79,16 +76,4 @@ func progressRow(p decision.Progress) []printer.Cell {
 		number(p.Goal, p.Goal > 0), number(p.Delivered, true), number(p.Expected, guaranteed),
 		number(p.DailyGoal, p.DailyGoal > 0), number(p.Today, true), textCell(p.Warning),
 	}
-}
-
-// timeOrNow reads the value of --at.
-func timeOrNow(at string) (time.Time, error) {
-	if at == "" {
-		return time.Now(), nil
-	}
-	when, err := sheet.CellOf(at).Time()
-	if err != nil {
-		return when, fmt.Errorf("--at: %w", err)
-	}
-	return when, nil
 }

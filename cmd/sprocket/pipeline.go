@@ -8,23 +8,41 @@ import (
 	"os"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"example.com/sprocket/dags"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
 )
 
-// pipeline opens the DAGs of the home, which must be open itself.
+// pipeline returns the DAGs of the home, which must be open itself.
 func (a *app) pipeline(ctx context.Context) (*dags.Pipeline, error) {
-	source, err := a.catalog(ctx)
-	if err != nil {
-		return nil, err
+	return openOnce(a, func() (*dags.Pipeline, error) {
+		source, err := a.catalog(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return dags.OpenOn(ctx, a.config, a.files, source, a.queues(source))
+	})
+}
+
+// withPipeline makes a command's body of a function that needs the home's DAGs.
+func (a *app) withPipeline(open func() error, body func(*cobra.Command, *dags.Pipeline, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := open(); err != nil {
+			return err
+		}
+		pipeline, err := a.pipeline(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return body(cmd, pipeline, args)
 	}
-	return dags.OpenOn(ctx, a.config, a.store(), source, a.queues(source))
 }
 
 // publishNames shows a change of the catalog in the tables, if any are loaded.
 func (a *app) publishNames(ctx context.Context) error {
-	live, err := generation.Live(ctx, a.store())
+	live, err := generation.Live(ctx, a.files)
 	if err != nil || live.Number == 0 { // and spare opening the run state
 		return err
 	}
@@ -32,7 +50,7 @@ func (a *app) publishNames(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	pipeline, err := dags.Open(ctx, a.config, a.store(), source) // here, so that an edit waits for no worker
+	pipeline, err := dags.Open(ctx, a.config, a.files, source) // here, so that an edit waits for no worker
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,6 @@ func (a *app) erase(cmd *cobra.Command, named erase.Named, reason string) error 
 	if err != nil {
 		return err
 	}
-	defer pipeline.Close()
 	result, err := pipeline.Erase(cmd.Context(), request, time.Now())
 	if err != nil {
 		return fmt.Errorf("the erasure is not finished, so run it again: %w", err)
@@ -130,7 +129,7 @@ func privacyListCommand(app *app) *cobra.Command {
 			if err := app.openHome(); err != nil {
 				return err
 			}
-			erasures, err := erase.List(cmd.Context(), app.store())
+			erasures, err := erase.List(cmd.Context(), app.files)
 			if err != nil {
 				return err
 			}

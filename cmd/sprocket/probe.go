@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/sprocket/dags"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/jobs/probe"
 )
@@ -41,15 +42,7 @@ func probeCommand(app *app) *cobra.Command {
 func withProbes(app *app, cmd *cobra.Command, run func(context.Context, probe.Job) ([]probe.Probe, error)) *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := app.openHome(); err != nil {
-			return err
-		}
-		pipeline, err := app.pipeline(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer pipeline.Close()
+	cmd.RunE = app.withPipeline(app.openHome, func(cmd *cobra.Command, pipeline *dags.Pipeline, _ []string) error {
 		probes, err := run(cmd.Context(), pipeline.Probe())
 		if err != nil {
 			return err
@@ -66,6 +59,6 @@ func withProbes(app *app, cmd *cobra.Command, run func(context.Context, probe.Jo
 			err = fmt.Errorf("%s failed, late or miscounted", counted(troubled, "probe"))
 		}
 		return err
-	}
+	})
 	return cmd
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -51,8 +52,10 @@ func describeProgress(state scheduler.Progress, elapsed time.Duration) string {
 	return line
 }
 
-func (p *progress) clear() {
+// finish clears the line away, and tells what the run did, as [summarize] does.
+func (p *progress) finish(out io.Writer, report scheduler.Report, runErr error) error {
 	if p.terminal {
 		fmt.Fprint(p.out, clearLine)
 	}
+	return summarize(out, report, time.Since(p.started), runErr)
 }

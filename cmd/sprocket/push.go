@@ -12,7 +12,7 @@ import (
 // pushJob returns the job that pushes the home, which must be open itself.
 func (a *app) pushJob(ctx context.Context) (push.Job, error) {
 	c, err := a.catalog(ctx)
-	return push.Job{Catalog: c, Files: a.store(), Temp: a.config.Home.Temp()}, err
+	return push.Job{Catalog: c, Files: a.files, Temp: a.config.Home.Temp()}, err
 }
 
 // push publishes the whole catalog, unless the live snapshot has it all.
@@ -27,7 +27,7 @@ func (a *app) push(ctx context.Context) error {
 // pushFirst pushes a home that has never been pushed. Any later trouble is the
 // scheduler's to report or mend, while the server has its last good snapshot.
 func (a *app) pushFirst(ctx context.Context, progress io.Writer) error {
-	if live, err := snapshot.Live(ctx, a.store()); err == nil && live.Number == 0 {
+	if live, err := snapshot.Live(ctx, a.files); err == nil && live.Number == 0 {
 		job, err := a.pushJob(ctx)
 		if err != nil {
 			return err

@@ -35,11 +35,7 @@ func (a *app) queryLog(ctx context.Context) (*querylog.Book, error) {
 	if err := a.readSettings(); err != nil {
 		return nil, err
 	}
-	book, err := querylog.Open(ctx, a.config)
-	if err == nil {
-		a.opened = append(a.opened, book)
-	}
-	return book, err
+	return openOnce(a, func() (*querylog.Book, error) { return querylog.Open(ctx, a.config) })
 }
 
 func queryListCommand(app *app, name, summary string, list func(context.Context, *querylog.Book, int) ([]querylog.Entry, error)) *cobra.Command {

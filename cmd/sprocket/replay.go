@@ -80,7 +80,9 @@ func (a *app) replay(ctx context.Context, choice replay.Choice) (*replay.Report,
 	if err := a.readSettings(); err != nil {
 		return nil, err
 	}
-	source, err := catalog.Open(ctx, sqldb.Source{DSN: a.config.Catalog.MySQL, File: a.config.Home.Catalog(), AsItIs: true})
+	catalogDB, stateDB := sqldb.CatalogOf(a.config), sqldb.StateOf(a.config)
+	catalogDB.AsItIs, stateDB.AsItIs = true, true
+	source, err := catalog.Open(ctx, catalogDB)
 	if errors.Is(err, sqldb.ErrOlder) {
 		return nil, fmt.Errorf("%w: restore a backup into another home, and replay there", err)
 	}
@@ -88,19 +90,19 @@ func (a *app) replay(ctx context.Context, choice replay.Choice) (*replay.Report,
 		return nil, err
 	}
 	defer source.Close()
-	index, err := arrivals.Open(ctx, sqldb.Source{DSN: a.config.State.MySQL, File: a.config.Home.State(), AsItIs: true}, a.store())
+	index, err := arrivals.Open(ctx, stateDB, a.files)
 	if errors.Is(err, sqldb.ErrOlder) { // then index the journal anew, elsewhere
 		var scratch *store.Scratch
 		if scratch, err = store.NewScratch(a.config.Home.Temp()); err == nil {
 			defer scratch.Close()
-			index, err = arrivals.Open(ctx, sqldb.Source{File: filepath.Join(scratch.Path, "index.db")}, a.store())
+			index, err = arrivals.Open(ctx, sqldb.Source{File: filepath.Join(scratch.Path, "index.db")}, a.files)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer index.Close()
-	return replay.Job{Catalog: source, Files: a.store(), Index: index, Temp: a.config.Home.Temp()}.Run(ctx, choice)
+	return replay.Job{Catalog: source, Files: a.files, Index: index, Temp: a.config.Home.Temp()}.Run(ctx, choice)
 }
 
 func printReplay(out io.Writer, format printer.Format, report *replay.Report, byLine bool) error {

@@ -91,23 +91,13 @@ func reportDuckDBCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-// reporter opens the reporter of the home, which must be open itself, at most once.
+// reporter returns the reporter of the home, which must be open itself.
 func (a *app) reporter(ctx context.Context) (*report.Reporter, error) {
-	for _, part := range a.opened {
-		if r, ok := part.(*report.Reporter); ok {
-			return r, nil
-		}
-	}
 	source, err := a.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r, err := report.Open(ctx, a.node, source)
-	if err != nil {
-		return nil, err
-	}
-	a.opened = append(a.opened, r)
-	return r, nil
+	return openOnce(a, func() (*report.Reporter, error) { return report.Open(ctx, a.node, source) })
 }
 
 func (a *app) report(ctx context.Context, out, notes io.Writer, request report.Request, format report.Format) error {

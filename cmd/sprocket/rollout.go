@@ -37,7 +37,7 @@ func (a *app) datacentersToOrder(ctx context.Context) ([]datacenter.Status, erro
 	if a.config.Datacenter.IsSet() {
 		return nil, nil
 	}
-	return datacenter.NewBoard(a.store()).Statuses(ctx)
+	return datacenter.NewBoard(a.files).Statuses(ctx)
 }
 
 func rolloutStatusCommand(app *app) *cobra.Command {
@@ -164,7 +164,7 @@ func rolloutForgetCommand(app *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			accounts, err := rollout.NewBoard(files).Forget(cmd.Context(), fleet.NewAccounts(app.store()), args[0], time.Now())
+			accounts, err := rollout.NewBoard(files).Forget(cmd.Context(), fleet.NewAccounts(app.files), args[0], time.Now())
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -51,4 +52,21 @@ func secondsCell(d time.Duration) printer.Cell {
 		return nil
 	}
 	return new(strconv.FormatFloat(d.Seconds(), 'f', 3, 64))
+}
+
+// decimalCell gives NULL for a number that is not known.
+func decimalCell(n float64, decimals int, known bool) printer.Cell {
+	if !known {
+		return nil
+	}
+	return new(strconv.FormatFloat(n, 'f', decimals, 64))
+}
+
+// cellsOf spells values as cells.
+func cellsOf(values ...any) []printer.Cell {
+	cells := make([]printer.Cell, len(values))
+	for i, value := range values {
+		cells[i] = textCell(fmt.Sprint(value))
+	}
+	return cells
 }

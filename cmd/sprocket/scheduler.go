@@ -25,7 +25,7 @@ func schedulerCommand(app *app) *cobra.Command {
 			"Of several schedulers on one run state, one leads and the others stand by.",
 		Args: cobra.NoArgs,
 		RunE: app.withPipeline(app.createHome, func(cmd *cobra.Command, pipeline *dags.Pipeline, _ []string) error {
-			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+			log := newLog(os.Stderr)
 			if err := app.exposeAlerts(cmd.Context(), pipeline, log); err != nil {
 				return err
 			}
@@ -58,19 +58,4 @@ func rest() {
 	runtime.GC() // pools are emptied by the second collection
 	debug.FreeOSMemory()
 	unmapCode()
-}
-
-// withPipeline makes a command's body of a function that needs the home's DAGs.
-func (a *app) withPipeline(open func() error, body func(*cobra.Command, *dags.Pipeline, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := open(); err != nil {
-			return err
-		}
-		pipeline, err := a.pipeline(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer pipeline.Close()
-		return body(cmd, pipeline, args)
-	}
 }

@@ -38,7 +38,7 @@ func (a *app) withShards(open func() error, body func(*cobra.Command, shards.Kee
 		if err != nil {
 			return err
 		}
-		return body(cmd, shards.Keeper{Config: a.config, Files: a.store(), Catalog: source}, numbers)
+		return body(cmd, shards.Keeper{Config: a.config, Files: a.files, Catalog: source}, numbers)
 	}
 }
 
@@ -166,15 +166,13 @@ func (a *app) loadOwed(ctx context.Context, out io.Writer, done string) error {
 	if err != nil {
 		return err
 	}
-	defer pipeline.Close()
 	progress := newProgress(os.Stderr)
 	targets, _, err := pipeline.NameTargets(ctx)
 	if err != nil {
 		return err
 	}
 	report, err := pipeline.Run(ctx, scheduler.Request{Targets: targets, Progress: progress.show})
-	progress.clear()
-	if err = summarize(os.Stderr, report, time.Since(progress.started), err); err == nil {
+	if err = progress.finish(os.Stderr, report, err); err == nil {
 		fmt.Fprintln(out, done)
 	}
 	return err

@@ -27,13 +27,6 @@ func sqlCommand(app *app) *cobra.Command {
 	return cmd
 }
 
-// formatFlag gives a command that prints rows its --format.
-func formatFlag(cmd *cobra.Command) *printer.Format {
-	format := printer.Table
-	cmd.Flags().Var(&format, "format", "how to print rows")
-	return &format
-}
-
 func (a *app) query(ctx context.Context, out io.Writer, format printer.Format, sql string) error {
 	session, err := query.Open(ctx, a.node)
 	if err != nil {

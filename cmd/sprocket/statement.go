@@ -47,7 +47,7 @@ func withBooks(app *app, cmd *cobra.Command, call *statementCall, run func(conte
 		if err != nil {
 			return err
 		}
-		call.books, call.args, call.out, call.format = statement.Open(app.config, app.store(), source), args, cmd.OutOrStdout(), *format
+		call.books, call.args, call.out, call.format = statement.Open(app.config, app.files, source), args, cmd.OutOrStdout(), *format
 		return run(cmd.Context())
 	}
 	return cmd
@@ -87,7 +87,6 @@ func statementCloseCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer pipeline.Close()
 		statements, err := call.books.Close(ctx, pipeline, statement.CloseRequest{Network: call.network, Month: call.month, By: localUser(), Now: time.Now()})
 		if err != nil {
 			return err

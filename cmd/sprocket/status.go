@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -53,16 +54,14 @@ func (a *app) checks(ctx context.Context) (*monitor.Monitor, []monitor.Check, er
 	if err := a.readSettings(); err != nil {
 		return nil, nil, err
 	}
-	if a.config.Datacenter.IsSet() && a.config.Catalog.MySQL == "" {
-		return nil, nil, errOnlyReplica
-	}
 	opening, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	pipeline, cause := a.pipeline(opening)
-	if cause != nil {
+	if errors.Is(cause, errOnlyReplica) {
+		return nil, nil, cause
+	} else if cause != nil {
 		return a.monitor(ctx), dags.ChecksWithout(a.config, cause), ctx.Err()
 	}
-	a.opened = append(a.opened, pipeline)
 	return pipeline.Monitor, monitor.Quick(pipeline.Checks()), nil
 }
 

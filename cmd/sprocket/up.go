@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -28,7 +27,7 @@ func upCommand(app *app) *cobra.Command {
 		if err := app.pushFirst(ctx, cmd.ErrOrStderr()); err != nil {
 			return err
 		}
-		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		log := newLog(cmd.ErrOrStderr())
 		if err := app.exposeAlerts(ctx, pipeline, log); err != nil {
 			return err
 		}

@@ -17,13 +17,9 @@ import (
 	"example.com/sprocket/internal/sqldb"
 )
 
-// access opens the users of the home, which must be open itself. On MySQL they are kept with the catalog.
+// access returns the users of the home, which must be open itself.
 func (a *app) access(ctx context.Context) (*access.Directory, error) {
-	users, err := access.Open(ctx, sqldb.Source{DSN: a.config.Catalog.MySQL, File: a.config.Home.Users()})
-	if err == nil {
-		a.opened = append(a.opened, users)
-	}
-	return users, err
+	return openOnce(a, func() (*access.Directory, error) { return access.Open(ctx, sqldb.UsersOf(a.config)) })
 }
 
 // withUsers makes a command's body of a function that needs the home's users.
@@ -112,15 +108,7 @@ func (a *app) userFlags(cmd *cobra.Command) func(name string) (access.User, erro
 		if (user.Role == access.Operator) != (user.Network == 0) {
 			return user, misusef("a viewer or trafficker needs --network, and an operator takes none")
 		}
-		c, err := a.catalog(cmd.Context())
-		if err != nil || user.Network == 0 {
-			return user, err
-		}
-		_, found, err := c.Network(cmd.Context(), user.Network)
-		if err == nil && !found {
-			err = fmt.Errorf("there is no network %d", user.Network)
-		}
-		return user, err
+		return user, a.checkNetwork(cmd.Context(), user.Network)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path"
 	"runtime/debug"
@@ -31,8 +30,7 @@ func workerCommand(app *app) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	var worker temporal.Worker
-	host, _ := os.Hostname() // only for people to read
-	cmd.Flags().StringVar(&worker.Name, "name", host, "what tasks' logs call this worker")
+	cmd.Flags().StringVar(&worker.Name, "name", config.Hostname(), "what tasks' logs call this worker")
 	cmd.Flags().StringVar(&worker.Queue, "queue", config.DefaultQueue, "which of temporal.queues to take tasks from")
 	cmd.Flags().DurationVar(&worker.Drain, "drain", 30*time.Second, "how long tasks may go on after a signal to stop")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -55,7 +53,7 @@ func (a *app) work(ctx context.Context, worker temporal.Worker) error {
 	if err != nil {
 		return err
 	}
-	jobs, err := dags.OpenWorker(ctx, a.config, a.store(), source)
+	jobs, err := dags.OpenWorker(ctx, a.config, a.files, source)
 	if err != nil {
 		return err
 	}
@@ -76,10 +74,10 @@ func (a *app) queues(source *catalog.Catalog) dags.Queues {
 
 func (a *app) cluster(source *catalog.Catalog) temporal.Cluster {
 	return temporal.Cluster{
-		Settings: a.config.Temporal, Home: a.config.Home, Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
-		Files: a.store(), Parcels: path.Join(generation.Folder, "parcels"), // where housekeeping finds what is left
+		Settings: a.config.Temporal, Home: a.config.Home, Log: newLog(os.Stderr),
+		Files: a.files, Parcels: path.Join(generation.Folder, "parcels"), // where housekeeping finds what is left
 		Identify: func(ctx context.Context) (temporal.Identity, error) {
-			installation, installationErr := dags.Installation(ctx, a.config.Store.S3, a.store(), source)
+			installation, installationErr := dags.Installation(ctx, a.config.Store.S3, a.files, source)
 			version, versionErr := version()
 			return temporal.Identity{Installation: installation, Version: version}, errors.Join(installationErr, versionErr)
 		},
