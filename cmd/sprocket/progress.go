@@ -41,8 +41,8 @@ func (p *progress) show(state scheduler.Progress) {
 
 func describeProgress(state scheduler.Progress, elapsed time.Duration) string {
 	line := fmt.Sprintf("%d of %d steps", state.Settled, state.Steps)
-	if state.Done > 0 && state.Done <= state.Total {
-		share := float64(state.Done) / float64(state.Total)
+	// The first hundredth says too little of the pace.
+	if share := float64(state.Done) / float64(state.Total); share >= 0.01 && share <= 1 {
 		left := time.Duration(float64(elapsed) * (1 - share) / share)
 		line += fmt.Sprintf(", %.0f%% of the work, about %s left", 100*share, max(left.Round(time.Second), time.Second))
 	}
