@@ -140,11 +140,15 @@ func (b *batch) add(id adlog.TransactionID, e *entry) {
 	b.rows, b.ids = append(b.rows, r), append(b.ids, id...)
 }
 
-// transactions yields each row's id, which is empty if it is that of the row above.
+// transactions yields the ids in the batch, each with the first of its rows.
 func (b *batch) transactions() iter.Seq2[int, adlog.TransactionID] {
 	return func(yield func(int, adlog.TransactionID) bool) {
-		for i, ids := 0, b.ids; i < len(b.rows) && yield(i, ids[:b.rows[i].idLength]); i++ {
-			ids = ids[b.rows[i].idLength:]
+		ids := b.ids
+		for i, r := range b.rows {
+			if r.idLength > 0 && !yield(i, ids[:r.idLength]) {
+				return
+			}
+			ids = ids[r.idLength:]
 		}
 	}
 }

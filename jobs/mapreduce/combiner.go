@@ -29,6 +29,8 @@ type slot struct {
 	transaction link
 }
 
+func tagOf(hash uint64) uint32 { return uint32(hash >> 16) }
+
 // combiner dedupes and pivots records of one request hour. Merging is
 // commutative and associative, so map and reduce both use it.
 type combiner struct {
@@ -39,8 +41,10 @@ type combiner struct {
 	// fates lacks Counted, which is not known until all records have met.
 	fates table.Fates
 
+	// hashes is of the ids in the block or batch at hand. Those from warmed on are yet to be read ahead for.
 	hashes  []uint64
-	touched uint32 // keeps the compiler from dropping the reads of hashAll
+	warmed  int
+	touched uint32 // keeps the compiler from dropping the reads ahead
 }
 
 // maxSlotsEach is the most slots that the table has for each transaction.
@@ -72,7 +76,7 @@ func (c *combiner) index(transactions int) {
 	clear(c.slots)
 	for i := range c.transactions {
 		t := &c.transactions[i]
-		*c.find(c.id(t), t.hash) = slot{tag: uint32(t.hash >> 16), transaction: link(i + 1)}
+		*c.find(c.id(t), t.hash) = slot{tag: tagOf(t.hash), transaction: link(i + 1)}
 	}
 }
 
@@ -83,7 +87,7 @@ func (c *combiner) find(id adlog.TransactionID, hash uint64) *slot {
 	mask := uint64(len(c.slots) - 1)
 	for at := hash; ; at++ {
 		s := &c.slots[at&mask]
-		if s.transaction == 0 || s.tag == uint32(hash>>16) && bytes.Equal(c.id(c.transaction(s.transaction)), id) {
+		if s.transaction == 0 || s.tag == tagOf(hash) && bytes.Equal(c.id(c.transaction(s.transaction)), id) {
 			return s
 		}
 	}
@@ -91,32 +95,32 @@ func (c *combiner) find(id adlog.TransactionID, hash uint64) *slot {
 
 func (c *combiner) transaction(n link) *transaction { return &c.transactions[n-1] }
 
-// intern returns the transaction with an id and its hash, adding it if it is new.
-func (c *combiner) intern(id adlog.TransactionID, hash uint64) link {
+// expect hashes the ids that are about to be interned.
+func (c *combiner) expect(ids iter.Seq2[int, adlog.TransactionID]) {
+	c.hashes, c.warmed = c.hashes[:0], 0
+	for _, id := range ids {
+		c.hashes = append(c.hashes, xxh3.Hash(id))
+	}
+}
+
+// intern returns the transaction with the nth of the expected ids, adding it if it is new.
+func (c *combiner) intern(n int, id adlog.TransactionID) link {
 	if 2*len(c.transactions) >= len(c.slots) {
 		c.index(len(c.transactions))
 	}
+	if n >= c.warmed {
+		c.warmed = min(n+lookahead, len(c.hashes))
+		c.warmHashes(c.hashes[n:c.warmed])
+	}
+	hash := c.hashes[n]
 	s := c.find(id, hash)
 	if s.transaction == 0 {
 		start := len(c.ids)
 		c.ids = append(c.ids, id...)
 		c.transactions = append(c.transactions, transaction{hash: hash, idStart: uint32(start), idEnd: uint32(len(c.ids))})
-		*s = slot{tag: uint32(hash >> 16), transaction: link(len(c.transactions))}
+		*s = slot{tag: tagOf(hash), transaction: link(len(c.transactions))}
 	}
 	return s.transaction
-}
-
-// hashAll hashes some ids and reads their slots. The cache misses overlap here,
-// where in intern each would wait for the last.
-func (c *combiner) hashAll(ids iter.Seq2[int, adlog.TransactionID]) []uint64 {
-	c.hashes = c.hashes[:0]
-	for _, id := range ids {
-		c.hashes = append(c.hashes, xxh3.Hash(id))
-	}
-	for _, hash := range c.hashes {
-		c.touched += c.slots[hash&uint64(len(c.slots)-1)].tag
-	}
-	return c.hashes
 }
 
 // merge folds an entry into its transaction.
@@ -149,14 +153,15 @@ func (c *combiner) entriesOf(t *transaction) iter.Seq[*entry] {
 
 // addBlock gives each record of a log block its fate.
 func (c *combiner) addBlock(block *adlog.Block, expireAfter adlog.Millis) {
-	hashes, interned := c.hashAll(block.Transactions()), -1
+	c.expect(block.Transactions())
+	interned := -1
 	var e entry
 	for p := range block.Placements() {
 		if c.pivot(p, expireAfter, &e); e.counted == 0 {
 			continue
 		}
 		if interned != p.TransactionIndex {
-			interned, e.transaction = p.TransactionIndex, c.intern(p.Transaction, hashes[p.TransactionIndex])
+			interned, e.transaction = p.TransactionIndex, c.intern(p.TransactionIndex, p.Transaction)
 		}
 		c.merge(&e)
 	}

@@ -35,10 +35,10 @@ func bucketOf(t *transaction, buckets int) int {
 const shuffleVersion = 1
 
 func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key string, buckets int) ([]Shuffled, error) {
-	members := make([][]uint32, buckets)
+	members := make([][]link, buckets)
 	for i := range c.transactions {
 		bucket := bucketOf(&c.transactions[i], buckets)
-		members[bucket] = append(members[bucket], uint32(i))
+		members[bucket] = append(members[bucket], link(i+1))
 	}
 
 	shuffled := make([]Shuffled, buckets)
@@ -63,14 +63,17 @@ func (c *combiner) writeShuffle(ctx context.Context, files store.Store, key stri
 	return shuffled, err
 }
 
-func (c *combiner) writeBucket(w io.Writer, members []uint32, rows *batch) (counts adlog.Counts, err error) {
+func (c *combiner) writeBucket(w io.Writer, members []link, rows *batch) (counts adlog.Counts, err error) {
 	const batchTransactions = 4096 // keeps a batch in cache
 	rows.startStream()
 	stream := ipc.NewWriter(w, ipc.WithSchema(shuffleSchema))
 	for chunk := range slices.Chunk(members, batchTransactions) {
 		rows.reset()
-		for _, i := range chunk {
-			t := &c.transactions[i]
+		for i, n := range chunk {
+			if i%lookahead == 0 {
+				c.warmTransactions(chunk[i:min(i+lookahead, len(chunk))])
+			}
+			t := c.transaction(n)
 			id := c.id(t)
 			for e := range c.entriesOf(t) {
 				rows.add(id, e)
@@ -111,11 +114,11 @@ func (c *combiner) readShuffle(ctx context.Context, files store.Store, buckets [
 
 func (c *combiner) readBucket(r io.Reader, entries int64, rows *batch) error {
 	err := eachBatch(r, rows, func() {
-		hashes, ids := c.hashAll(rows.transactions()), rows.ids
-		var current link
+		c.expect(rows.transactions())
+		ids, interned, current := rows.ids, 0, link(0)
 		for i, e := range rows.entries() {
 			if length := rows.rows[i].idLength; length > 0 {
-				current, ids = c.intern(ids[:length], hashes[i]), ids[length:]
+				current, ids, interned = c.intern(interned, ids[:length]), ids[length:], interned+1
 			}
 			e.transaction = current
 			c.merge(e)

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"math/rand"
 	"reflect"
+	"slices"
 	"testing"
 	"testing/quick"
 
 	"github.com/stretchr/testify/require"
-	"github.com/zeebo/xxh3"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
@@ -43,7 +43,8 @@ func TestAShuffleKeepsEveryEntry(t *testing.T) {
 		var e entry // what is not drawn anew repeats
 		for n := range transactions {
 			id := adlog.TransactionID(fmt.Sprint(n))
-			e.transaction = c.intern(id, xxh3.Hash(id))
+			c.expect(slices.All([]adlog.TransactionID{id}))
+			e.transaction = c.intern(0, id)
 			for position := range 1 + dice.Intn(3) {
 				if dice.Intn(2) == 0 {
 					e.context = anyValue[adlog.Context](dice)
