@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"example.com/sprocket/adserve/cache"
 	"example.com/sprocket/adserve/capping"
@@ -27,12 +28,14 @@ func (s Server) share(ctx context.Context, h *handler) (stop func(), err error) 
 	h.caps = newCaps(capping.Histories{Cache: shared, Wait: s.Config.Cache.Wait}, h.metrics, s.Log)
 
 	sources := live.Sources{Database: database, Log: s.Log, Metrics: h.metrics.Set}
-	if len(s.Config.Cache.Memcached) > 0 { // a cache of its own would only repeat its memory
+	ctx, cancel := context.WithCancel(ctx)
+	if own, isOwn := shared.(*cache.Local); isOwn {
+		go s.followErasures(ctx, own)
+	} else { // a cache of its own would only repeat the videos' memory
 		sources.Cache = shared
 	}
 	videos := live.New(sources)
 	h.library = videos
-	ctx, cancel := context.WithCancel(ctx)
 	loading := start(func() {
 		videos.Run(ctx)
 		if err := errors.Join(database.Close(), shared.Close()); err != nil {
@@ -40,4 +43,19 @@ func (s Server) share(ctx context.Context, h *handler) (stop func(), err error) 
 		}
 	})
 	return func() { cancel(); await(loading, snapshotWait) }, nil
+}
+
+// followErasures looks as often as the log is shipped, until ctx ends.
+func (s Server) followErasures(ctx context.Context, own *cache.Local) {
+	eraser := capping.Eraser{Cache: own, Files: s.Store}
+	for ticks := time.Tick(s.Config.Serve.ShipEvery); ; {
+		if err := eraser.CatchUp(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("cannot look for erased viewers", "error", err)
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
 }

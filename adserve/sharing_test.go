@@ -19,6 +19,7 @@ import (
 	"example.com/sprocket/fixtures/mariadb"
 	"example.com/sprocket/fixtures/memcached"
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/erasure"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/formats/token"
 	"example.com/sprocket/internal/config"
@@ -128,6 +129,24 @@ func TestConcurrentRequestsOfOneViewerGetExactlyTheCap(t *testing.T) {
 	}
 	t.Run("one server", func(t *testing.T) { test(t, newInstallation(t, "").serve(1)) })
 	t.Run("three on memcached", func(t *testing.T) { test(t, newInstallation(t, "", memcached.Start(t)).serve(3)) })
+}
+
+func TestAnErasedViewerLeavesAServersOwnCache(t *testing.T) {
+	in := newInstallation(t, "")
+	in.settings.Serve.ShipEvery = 100 * time.Millisecond
+	sites := in.serve(1)
+	capped := func(viewer string) int { return atOnce(sites, 5, film+"&viewer="+viewer, cappedAd) }
+	var state erasure.State
+	erase := func(viewer string) {
+		state.Open = append(state.Open, erasure.Erasure{Entry: erasure.Entry{ID: viewer}, StandIns: map[uint64]uint64{state.Tag(viewerKey.Hash(viewer)): 1}})
+		require.NoError(t, state.Save(t.Context(), in.files))
+		sites[0].awaitAnswer(film+"&viewer="+viewer, cappedAd)
+	}
+	require.Equal(t, []int{3, 3}, []int{capped("ann"), capped("bob")})
+	erase("ann")
+	assert.Equal(t, []int{2, 0}, []int{capped("ann"), capped("bob")})
+	erase("bob")
+	assert.Zero(t, capped("ann"), "an erasure is carried out once")
 }
 
 func TestACookieCountsOnceItComesBack(t *testing.T) {

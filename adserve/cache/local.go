@@ -59,6 +59,20 @@ func (c *Local) Set(_ time.Time, key string, value []byte, life time.Duration) e
 	return nil
 }
 
+// DeleteFunc deletes the keys that match. It asks while others go on using the cache.
+func (c *Local) DeleteFunc(matches func(key string) bool) {
+	c.mu.Lock()
+	keys := c.entries.Keys()
+	c.mu.Unlock()
+	for _, key := range keys {
+		if matches(key) {
+			c.mu.Lock()
+			c.entries.Remove(key)
+			c.mu.Unlock()
+		}
+	}
+}
+
 // Close implements [Cache].
 func (c *Local) Close() error { return nil }
 

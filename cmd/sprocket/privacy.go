@@ -18,8 +18,8 @@ func privacyCommand(app *app) *cobra.Command {
 	return group("privacy", "Erase viewers", privacyEraseCommand(app), privacyResumeCommand(app), privacyListCommand(app))
 }
 
-const outOfReach = `Out of reach: backups, files that were imported or exported, files of rejects, and
-the memory of running ad servers. Other query nodes drop their copies when they next catch up.`
+const outOfReach = `Out of reach: backups, files that were imported or exported, and files of rejects.
+Ad servers and other query nodes drop their copies when they next catch up.`
 
 func privacyEraseCommand(app *app) *cobra.Command {
 	var hashes, files []string

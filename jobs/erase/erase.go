@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/erasure"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
@@ -71,7 +72,7 @@ type Result struct {
 
 // Erase opens an erasure and sweeps.
 func (j Job) Erase(ctx context.Context, request Request, now time.Time) (Result, error) {
-	s, err := readState(ctx, j.Node.Store)
+	s, err := erasure.Read(ctx, j.Node.Store)
 	if err != nil {
 		return Result{}, err
 	}
@@ -81,8 +82,8 @@ func (j Job) Erase(ctx context.Context, request Request, now time.Time) (Result,
 	}
 	// A day is also how long a server may take to enter a file that it has stored.
 	closes := now.Add(j.Node.Settings.Warehouse.ExpireAfter + journal.Patience).UTC().Truncate(time.Second)
-	s.open(Entry{ID: rand.Text(), Time: now.UTC(), Author: request.Author, Reason: request.Reason, Viewers: len(found.rivals), Closes: closes}, found)
-	if err := s.save(ctx, j.Node.Store); err != nil {
+	open(s, erasure.Entry{ID: rand.Text(), Time: now.UTC(), Author: request.Author, Reason: request.Reason, Viewers: len(found.rivals), Closes: closes}, found)
+	if err := s.Save(ctx, j.Node.Store); err != nil {
 		return Result{}, err
 	}
 	w := j.newSweep(s, now)
@@ -99,9 +100,9 @@ func (j Job) Erase(ctx context.Context, request Request, now time.Time) (Result,
 
 // Sweep erases the viewers of open erasures from what is new since the last, and closes those whose time is up.
 func (j Job) Sweep(ctx context.Context, now time.Time) (Result, error) {
-	s, err := readState(ctx, j.Node.Store)
+	s, err := erasure.Read(ctx, j.Node.Store)
 	if err != nil || len(s.Open) == 0 {
-		return Result{}, errors.Join(err, s.forgetOlder(ctx, j.Node.Store))
+		return Result{}, errors.Join(err, s.ForgetOlder(ctx, j.Node.Store))
 	}
 	w := j.newSweep(s, now)
 	err = w.run(ctx)
@@ -130,12 +131,12 @@ func (w *sweep) run(ctx context.Context) error {
 	if err := w.deleteOld(ctx); err != nil {
 		return err
 	}
-	if err := w.state.audit(ctx, w.files); err != nil {
+	if err := audit(ctx, w.files, w.state); err != nil {
 		return err
 	}
 	w.state.Seen, w.state.Swept, w.state.Hours = seen, began.Add(-clockSkew), w.unsettled
-	w.state.close(w.now)
-	return w.state.save(ctx, w.files)
+	closeDue(w.state, w.now)
+	return w.state.Save(ctx, w.files)
 }
 
 func (w *sweep) deleteOld(ctx context.Context) error {

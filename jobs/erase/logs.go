@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/adlog"
+	"example.com/sprocket/formats/erasure"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/viewer"
 	"example.com/sprocket/internal/store"
@@ -18,7 +19,7 @@ import (
 type sweep struct {
 	Job
 	files store.Store
-	state *state
+	state *erasure.State
 	now   time.Time
 	swap  viewer.Swap
 	met   sync.Map // the hashes that swap has changed
@@ -31,11 +32,11 @@ type sweep struct {
 	looked    map[string]bool
 }
 
-func (j Job) newSweep(s *state, now time.Time) *sweep {
+func (j Job) newSweep(s *erasure.State, now time.Time) *sweep {
 	w := &sweep{Job: j, files: j.Node.Store, state: s, now: now, holders: map[string]bool{}, looked: map[string]bool{}}
-	standIns := s.standIns()
+	standIns := s.StandIns()
 	w.swap = func(hash uint64) uint64 {
-		standIn, erased := standIns[s.tag(hash)]
+		standIn, erased := standIns[s.Tag(hash)]
 		if !erased {
 			return hash
 		}
@@ -130,8 +131,9 @@ func (w *sweep) abandonWriters(ctx context.Context, holders map[string]store.Inf
 	if err != nil {
 		return err
 	}
+	keys := slices.Collect(maps.Keys(holders))
 	for _, u := range unfinished {
-		if slices.ContainsFunc(slices.Collect(maps.Keys(holders)), u.Wrote) {
+		if slices.ContainsFunc(keys, u.Wrote) {
 			if err := u.Abandon(ctx, w.files); err != nil {
 				return err
 			}

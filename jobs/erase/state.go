@@ -3,150 +3,59 @@ package erase
 import (
 	"context"
 	"crypto/rand"
-	"encoding/binary"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"example.com/sprocket/formats/adlog"
-	"example.com/sprocket/formats/frame"
-	"example.com/sprocket/formats/viewer"
+	"example.com/sprocket/formats/erasure"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/register"
 )
 
-const (
-	version = 1
-
-	states store.Series = store.Private + "/erasing"
-	audits store.Series = "privacy/erasures"
-)
-
-// Entry is what is kept of an erasure for good. It says nothing of who was erased.
-type Entry struct {
-	ID      string    `json:"id"`
-	Time    time.Time `json:"time"`
-	Author  string    `json:"author"`
-	Reason  string    `json:"reason,omitempty"`
-	Viewers int       `json:"viewers"`
-	Closes  time.Time `json:"closes"`
-}
-
-// state is the open erasures, and how far sweeps have come. It knows a viewer by a tag, which is a
-// hash of the hash. When the last erasure of a viewer closes, nothing ties the stand-in to anyone.
-type state struct {
-	number  int64
-	Version int        `json:"version"`
-	Key     viewer.Key `json:"key,omitzero"` // of the tags
-	Open    []erasure  `json:"open,omitempty"`
-
-	// Logs hold no hash but in Hours, and in those of the journal's entries after Seen.
-	Seen  int64        `json:"seen,omitzero"`
-	Hours []adlog.Hour `json:"hours,omitempty"`
-	// No other file does that was written before Swept.
-	Swept time.Time `json:"swept,omitzero"`
-}
-
-type erasure struct {
-	Entry
-	StandIns map[uint64]uint64 `json:"stand_ins"` // by tag
-}
-
-func readState(ctx context.Context, files store.Store) (*state, error) {
-	number, text, err := states.Last(ctx, files)
-	s := &state{number: number}
-	if err != nil || number == 0 {
-		return s, err
-	}
-	if err = json.Unmarshal(text, s); s.Version > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
-		return s, register.Lost(states.Key(number), err)
-	}
-	return s, nil
-}
-
-func (s *state) save(ctx context.Context, files store.Store) error {
-	s.number, s.Version = s.number+1, version
-	text, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	if err := store.Put(ctx, files, states.Key(s.number), text); err != nil {
-		return err
-	}
-	return s.forgetOlder(ctx, files)
-}
-
-// forgetOlder deletes the states before this one, and any that was half written.
-func (s *state) forgetOlder(ctx context.Context, files store.Store) error {
-	for info, err := range files.List(ctx, string(states)) {
-		if err == nil && (info.Key < states.Key(s.number) || store.IsPartial(info.Key)) {
-			err = files.Delete(ctx, info.Key)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *state) tag(hash uint64) uint64 {
-	var bytes [8]byte
-	binary.LittleEndian.PutUint64(bytes[:], hash)
-	return s.Key.HashBytes(bytes[:])
-}
-
-func (s *state) standIns() map[uint64]uint64 {
-	all := map[uint64]uint64{}
-	for _, e := range s.Open {
-		maps.Copy(all, e.StandIns)
-	}
-	return all
-}
+const audits store.Series = "privacy/erasures"
 
 // open adds an erasure. A viewer who is in another already keeps the stand-in.
-func (s *state) open(entry Entry, found *findings) {
+func open(s *erasure.State, entry erasure.Entry, found *findings) {
 	if len(s.Open) == 0 {
 		s.Seen = found.seen
 		_, _ = rand.Read(s.Key[:]) // which never fails
 	}
-	known, e := s.standIns(), erasure{entry, map[uint64]uint64{}}
+	known, e := s.StandIns(), erasure.Erasure{Entry: entry, StandIns: map[uint64]uint64{}}
 	for hash, rival := range found.rivals {
-		standIn, ok := known[s.tag(hash)]
+		standIn, ok := known[s.Tag(hash)]
 		if !ok {
 			standIn = standInFor(hash, rival)
 		}
-		e.StandIns[s.tag(hash)] = standIn
+		e.StandIns[s.Tag(hash)] = standIn
 	}
 	s.Open, s.Hours, s.Swept = append(s.Open, e), sortedHours(s.Hours, found.hours), time.Time{}
 }
 
-func (s *state) close(now time.Time) {
-	if s.Open = slices.DeleteFunc(s.Open, func(e erasure) bool { return !now.Before(e.Closes) }); len(s.Open) == 0 {
-		*s = state{number: s.number}
+// closeDue drops the erasures whose time is up and, with the last, the key of the tags.
+func closeDue(s *erasure.State, now time.Time) {
+	if s.Open = slices.DeleteFunc(s.Open, func(e erasure.Erasure) bool { return !now.Before(e.Closes) }); len(s.Open) == 0 {
+		*s = erasure.State{Number: s.Number}
 	}
 }
 
 // audit records the open erasures that have no entry yet.
-func (s *state) audit(ctx context.Context, files store.Store) error {
-	book := register.New[Entry](files, audits)
+func audit(ctx context.Context, files store.Store, s *erasure.State) error {
+	book := register.New[erasure.Entry](files, audits)
+	entries, err := book.Read(ctx)
 	for _, e := range s.Open {
-		entries, err := book.Read(ctx)
-		if err == nil && !slices.ContainsFunc(entries, e.is) {
-			err = book.Append(ctx, len(entries), e.Entry)
+		if err == nil && !audited(entries, e) {
+			err, entries = book.Append(ctx, len(entries), e.Entry), append(slices.Clip(entries), e.Entry)
 		}
-		if err != nil {
-			return fmt.Errorf("record the erasure: %w", err)
-		}
+	}
+	if err != nil {
+		return fmt.Errorf("record the erasure: %w", err)
 	}
 	return nil
 }
 
-func (e Entry) is(other Entry) bool { return e.ID == other.ID }
+func audited(entries []erasure.Entry, e erasure.Erasure) bool {
+	return slices.ContainsFunc(entries, func(entry erasure.Entry) bool { return entry.ID == e.ID })
+}
 
 // Status is how far an erasure has come.
 type Status string
@@ -160,26 +69,26 @@ const (
 
 // Standing is an erasure and its status.
 type Standing struct {
-	Entry
+	erasure.Entry
 	Status Status
 }
 
 // List returns all erasures, oldest first.
 func List(ctx context.Context, files store.Store) (all []Standing, _ error) {
-	s, err := readState(ctx, files)
+	s, err := erasure.Read(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := register.New[Entry](files, audits).Read(ctx)
+	entries, err := register.New[erasure.Entry](files, audits).Read(ctx)
 	for _, entry := range entries {
 		status := Closed
-		if slices.ContainsFunc(s.Open, func(e erasure) bool { return e.is(entry) }) {
+		if slices.ContainsFunc(s.Open, func(e erasure.Erasure) bool { return e.ID == entry.ID }) {
 			status = Open
 		}
 		all = append(all, Standing{entry, status})
 	}
 	for _, e := range s.Open {
-		if !slices.ContainsFunc(entries, e.is) {
+		if !audited(entries, e) {
 			all = append(all, Standing{e.Entry, Unfinished})
 		}
 	}
