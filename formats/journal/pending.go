@@ -151,8 +151,8 @@ func collect(ctx context.Context, files store.Store, key string) error {
 		return err
 	}
 	var p pending
-	if err := json.Unmarshal(text, &p); p.Version > version {
-		return frame.ErrNewer
+	if err := frame.DecodeJSON(text, version, &p); errors.Is(err, frame.ErrNewer) {
+		return err
 	} else if err != nil || key != p.key() { // killed while writing this, so before any segment
 		return files.Delete(ctx, key)
 	}

@@ -44,6 +44,13 @@ func Read(ctx context.Context, files store.Store, segments []Segment, visit func
 
 // eachContent calls visit with the bytes of each segment. Neighbours that lie in one file cost one read.
 func eachContent(ctx context.Context, files store.Store, segments []Segment, visit func(Segment, []byte) error) error {
+	if len(segments) == 1 && segments[0].Moved.File != "" {
+		content, err := segments[0].Moved.read(ctx, files)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return fmt.Errorf("read logs: %w", err)
+		}
+		return visit(segments[0], content)
+	}
 	keys := func(yield func(string) bool) {
 		for i, segment := range segments {
 			if file := segment.Place().File; (i == 0 || file != segments[i-1].Place().File) && !yield(file) {
@@ -63,6 +70,18 @@ func eachContent(ctx context.Context, files store.Store, segments []Segment, vis
 		}
 	}
 	return nil
+}
+
+// read spares one who goes segment by segment a whole joined file for each. It pads as [Segment.within] does.
+func (p Place) read(ctx context.Context, files store.Store) ([]byte, error) {
+	file, err := files.OpenRange(ctx, p.File, p.Offset, p.Length)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content := make([]byte, p.Length)
+	_, err = io.ReadFull(store.Reader(file), content[:file.Size()])
+	return content, err
 }
 
 // within returns a segment's part of its file. Zeros stand for what the file
