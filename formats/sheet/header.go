@@ -130,6 +130,12 @@ func (r *Row) IsHeader() bool {
 
 func (l *layout) whyNoHeader(head string, last bool) error {
 	names := strings.Join(l.requiredNames(), ", ")
+	if names == "" { // any will do
+		for _, column := range l.columns {
+			names += " or " + column.Name
+		}
+		names = strings.TrimPrefix(names, " or ")
+	}
 	switch {
 	case l.dialect == transcribed:
 		return fmt.Errorf("no header was found: put a row first that names the columns (%s)", names)
@@ -209,13 +215,16 @@ func (l *layout) checkTitle(title string) error {
 }
 
 func (r *Row) looksLikeData() bool {
-	filled := 0
+	filled, word := 0, false
 	for i, column := range r.layout.columns {
-		if !r.Cell(i).Empty() {
-			filled++
+		if cell := r.Cell(i); !cell.Empty() {
+			filled, word = filled+1, !strings.Contains(cell.Text(), " ")
 		} else if column.Required && r.layout.named <= 3 {
 			return false
 		}
+	}
+	if filled == 1 && len(r.layout.requiredNames()) == 0 { // in a bare list of ids, only a title has spaces
+		return word
 	}
 	return filled > 2 || filled == 2 && r.layout.named == 2 && unicode.IsDigit(rune(r.text[0]))
 }

@@ -27,14 +27,14 @@ const (
 func (n *Named) Read(source io.Reader, name string) error {
 	reader, err := sheet.NewReader(source, name, []sheet.Column{idColumn: {Name: "viewer_id"}, hashColumn: {Name: "viewer_hash"}})
 	if err != nil {
-		return fmt.Errorf("%w; a list of viewers has the column viewer_id or viewer_hash", err)
-	}
-	if !reader.Has(idColumn) && !reader.Has(hashColumn) {
-		return fmt.Errorf("%s: its first row must name the column viewer_id or viewer_hash", name)
+		return err
 	}
 	for row, err := range reader.Rows() {
 		if err != nil {
 			return err
+		}
+		if row.IsHeader() { // below which hashes might be taken for ids
+			return &sheet.Problem{File: name, Line: row.Line, Cause: errors.New("this is another header, unlike the first: give each list as a file of its own")}
 		}
 		id, err := row.Exact(idColumn)
 		if err != nil {
