@@ -66,11 +66,3 @@ func (d *Directory) execOne(ctx context.Context, ifNone error, statement string,
 	}
 	return ifNone
 }
-
-// insertIfAbsent begins a statement that passes over a row whose key is taken.
-func (d *Directory) insertIfAbsent() string {
-	if d.db.MySQL() {
-		return "INSERT IGNORE"
-	}
-	return "INSERT OR IGNORE"
-}

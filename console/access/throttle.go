@@ -45,7 +45,7 @@ func (d *Directory) countAttempt(ctx context.Context, limits []limit) error {
 	}
 	for _, l := range limits {
 		expires := now.Add(throttleWindow).Unix()
-		if _, err := d.db.ExecContext(ctx, d.insertIfAbsent()+` INTO access_attempts (subject, attempts, expires) VALUES (?, 0, ?)`, l.subject, expires); err != nil {
+		if _, err := d.db.ExecContext(ctx, d.db.InsertIfNew()+` INTO access_attempts (subject, attempts, expires) VALUES (?, 0, ?)`, l.subject, expires); err != nil {
 			return err
 		}
 		if err := d.db.QueryRowContext(ctx, `SELECT coalesce(max(expires), ?) FROM access_attempts WHERE subject = ?`, expires, l.subject).Scan(&expires); err != nil {

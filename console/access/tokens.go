@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Token describes an API token, which may do whatever its user may.
@@ -44,25 +45,20 @@ func (d *Directory) TokenUser(ctx context.Context, secret string) (User, error) 
 
 // Tokens returns a user's live tokens, or everyone's if name is empty.
 func (d *Directory) Tokens(ctx context.Context, name string) (tokens []Token, _ error) {
-	rows, err := d.db.QueryContext(ctx, `SELECT substr(hash, 1, ?), user_name, label, created, expires FROM access_credentials
-		WHERE kind = ? AND ? IN ('', user_name) AND (expires = 0 OR expires > ?) ORDER BY user_name, created, hash`,
-		tokenIDLength, string(token), foldName(name), d.now().Unix())
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var t Token
-		var created, expires int64
-		if err := rows.Scan(&t.ID, &t.User, &t.Label, &created, &expires); err != nil {
-			return nil, err
-		}
-		if t.Created = time.Unix(created, 0).UTC(); expires != 0 {
+	const query = `SELECT substr(hash, 1, ?), user_name, label, created, expires FROM access_credentials
+		WHERE kind = ? AND ? IN ('', user_name) AND (expires = 0 OR expires > ?) ORDER BY user_name, created, hash`
+	var t Token
+	var created, expires int64
+	args := []any{tokenIDLength, string(token), foldName(name), d.now().Unix()}
+	err := sqldb.Each(ctx, d.db, query, args, []any{&t.ID, &t.User, &t.Label, &created, &expires}, func() error {
+		t.Created, t.Expires = time.Unix(created, 0).UTC(), time.Time{}
+		if expires != 0 {
 			t.Expires = time.Unix(expires, 0).UTC()
 		}
 		tokens = append(tokens, t)
-	}
-	return tokens, rows.Err()
+		return nil
+	})
+	return tokens, err
 }
 
 // RevokeToken ends a token of a user's, or of anyone's if name is empty.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // User is a person or a program that may use the console.
@@ -48,7 +49,7 @@ func (d *Directory) Add(ctx context.Context, u User) error {
 		return err
 	}
 	return d.execOne(ctx, refusef("there is a user %s already", sheet.Quote(u.Name)),
-		d.insertIfAbsent()+` INTO access_users (name, role, network_id, password) VALUES (?, ?, ?, '')`, u.Name, u.Role.String(), u.Network)
+		d.db.InsertIfNew()+` INTO access_users (name, role, network_id, password) VALUES (?, ?, ?, '')`, u.Name, u.Role.String(), u.Network)
 }
 
 // Change gives a user another role or network, which holds from the next request.
@@ -95,21 +96,13 @@ func (d *Directory) oneUser(ctx context.Context, ifNone error, where string, arg
 }
 
 func (d *Directory) users(ctx context.Context, where string, args ...any) (users []User, _ error) {
-	rows, err := d.db.QueryContext(ctx, `SELECT name, role, network_id, password <> '' FROM access_users WHERE `+where+` ORDER BY name`, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var u User
-		var role string
-		if err := rows.Scan(&u.Name, &role, &u.Network, &u.HasPassword); err != nil {
-			return nil, err
-		}
-		if u.Role, err = ParseRole(role); err != nil {
-			return nil, err
-		}
+	var u User
+	var role string
+	query := `SELECT name, role, network_id, password <> '' FROM access_users WHERE ` + where + ` ORDER BY name`
+	err := sqldb.Each(ctx, d.db, query, args, []any{&u.Name, &role, &u.Network, &u.HasPassword}, func() (err error) {
+		u.Role, err = ParseRole(role)
 		users = append(users, u)
-	}
-	return users, rows.Err()
+		return err
+	})
+	return users, err
 }

@@ -12,7 +12,6 @@ import (
 
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
-	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/warehouse/statement"
@@ -88,8 +87,6 @@ func showStatements(r *web.Request, closed []summary) ui.Page {
 	}
 	return page
 }
-
-func cents(a amount) string { return ui.Money(ad.Micros(a)) }
 
 func statementURL(r *web.Request, month statement.Month, action string) string {
 	return fmt.Sprintf("/statements/%s%s?network=%d", month, action, r.Network.ID)

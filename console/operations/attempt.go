@@ -60,8 +60,8 @@ func showAttempt(_ *web.Request, a loggedAttempt) ui.Page {
 	if a.Log == "" {
 		log = ui.Empty{Title: "It had nothing to say"}
 	}
-	return ui.Page{Title: joinFilled(a.Task, a.Part), Badge: badge(a.Outcome), Body: []ui.Block{ui.CardOf("", facts), ui.CardOf("Log", log)}, Trail: []ui.Link{
-		{Text: "Pipelines", URL: "/dags"}, {Text: a.run.DAG, URL: "/dags/" + a.run.DAG},
-		{Text: span(a.run.Interval, a.zone), URL: RunPath(a.run.DAG, a.run.Interval)},
-	}}
+	return ui.Page{
+		Title: joinFilled(a.Task, a.Part), Badge: badge(a.Outcome), Body: []ui.Block{ui.CardOf("", facts), ui.CardOf("Log", log)},
+		Trail: append(trailTo(a.run.DAG), ui.Link{Text: span(a.run.Interval, a.zone), URL: RunPath(a.run.DAG, a.run.Interval)}),
+	}
 }

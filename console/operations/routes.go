@@ -3,9 +3,7 @@
 package operations
 
 import (
-	"cmp"
 	"net/http"
-	"strings"
 	"time"
 
 	"example.com/sprocket/console/access"
@@ -60,50 +58,7 @@ func RunPath(dag string, interval scheduler.Interval) string {
 	return "/dags/" + dag + "/runs/" + interval.Start.UTC().Format(time.RFC3339)
 }
 
-// states has those of runs, tasks and attempts, the most pressing first.
-var states = []string{"failed", "retrying", "running", "interrupted", "cancelled", "stale", "waiting", "queued", "pending", "superseded", "success"}
-
-var tones = map[string]ui.Tone{
-	"success": ui.Good, "failed": ui.Bad, "running": ui.Info, "queued": ui.Info,
-	"retrying": ui.Warn, "interrupted": ui.Warn, "cancelled": ui.Warn, "stale": ui.Warn, "waiting": ui.Warn,
-}
-
-func toneOf(state string) ui.Tone { return cmp.Or(tones[state], ui.Quiet) }
-
-func badge(state string) ui.Cell {
-	return ui.Cell{Text: ui.Label(cmp.Or(state, "no run")), Tone: toneOf(state)}
-}
-
-// span writes an interval briefly, on a DAG's clock.
-func span(interval scheduler.Interval, zone *time.Location) string {
-	start, end := interval.Start.In(zone), interval.End.In(zone)
-	switch {
-	case interval == scheduler.Always:
-		return "All time"
-	case start.YearDay() == end.YearDay() && start.Year() == end.Year():
-		return start.Format("2 Jan 2006, 15:04") + end.Format("–15:04 MST")
-	}
-	return start.Format("2 Jan 2006, 15:04") + end.Format(" – 2 Jan, 15:04 MST")
-}
-
-func clock(t time.Time, zone *time.Location) string {
-	if t.IsZero() {
-		return ui.None
-	}
-	return t.In(zone).Format("2\u00a0Jan,\u00a015:04:05")
-}
-
-func duration(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	switch {
-	case d <= 0:
-		return ui.None
-	case d > time.Minute:
-		return d.Round(time.Second).String()
-	}
-	return d.Round(time.Millisecond).String()
-}
-
-func joinFilled(texts ...string) string {
-	return strings.Trim(strings.Join(texts, ": "), ": ")
+// trailTo returns the links that lead down to a DAG's page.
+func trailTo(dag string) []ui.Link {
+	return []ui.Link{{Text: "Pipelines", URL: "/dags"}, {Text: dag, URL: "/dags/" + dag}}
 }

@@ -108,7 +108,7 @@ func showRun(_ *web.Request, run runDetail) ui.Page {
 	path, zone := RunPath(run.dag.Name, run.interval()), run.dag.Zone
 	shown := ui.Page{
 		Title: span(run.interval(), zone), Badge: badge(run.Status),
-		Trail: []ui.Link{{Text: "Pipelines", URL: "/dags"}, {Text: run.dag.Name, URL: "/dags/" + run.dag.Name}},
+		Trail: trailTo(run.dag.Name),
 	}
 	if !run.Started.IsZero() {
 		shown.Subtitle = "Started " + ui.Time(run.Started, zone) + ". Reason: " + run.Reason + "."

@@ -2,6 +2,7 @@ package outlook
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -53,23 +54,11 @@ type prospectLine struct {
 func (o *Outlook) forecast(r *web.Request) (p prospect, err error) {
 	ctx, network := r.Context(), r.Network.ID
 	p.Traffic, p.Lines = []trafficDay{}, []prospectLine{}
-	if p.TrafficUnknown, err = o.readForecast(r, network, func(reader *forecast.Reader) error {
-		days, err := reader.Traffic(ctx, network)
-		for _, d := range days {
-			p.Traffic = append(p.Traffic, trafficDay{d.Date, d.Requests, d.Low, d.High})
-		}
-		return err
-	}); err != nil {
-		return p, err
+	unknown, err := o.readForecast(r, network, func(reader *forecast.Reader) error { return p.read(ctx, reader, network) })
+	if unknown != "" {
+		p.TrafficUnknown, p.LinesUnknown = unknown, unknown
 	}
-	if p.LinesUnknown, err = o.readForecast(r, network, func(reader *forecast.Reader) error {
-		lines, err := reader.Lines(ctx, network, 0)
-		for _, l := range lines {
-			p.Lines = append(p.Lines, prospectLine{l.ID, l.Name, l.Priority, l.End, l.Goal, l.Delivered, l.Projected, l.Shortfall, web.Money(l.Revenue)})
-		}
-		p.Note = reader.Note(network)
-		return err
-	}); err != nil || len(p.Traffic) == 0 {
+	if err != nil || len(p.Traffic) == 0 {
 		return p, err
 	}
 	p.past, _, err = daily.Read(ctx, o.reporter, report.Request{
@@ -77,6 +66,25 @@ func (o *Outlook) forecast(r *web.Request) (p prospect, err error) {
 		Where: []report.Filter{{Dimension: report.Distributor, Values: []string{strconv.FormatInt(network, 10)}}},
 	})
 	return p, err
+}
+
+func (p *prospect) read(ctx context.Context, reader *forecast.Reader, network int64) error {
+	days, err := reader.Traffic(ctx, network)
+	if p.TrafficUnknown, err = whyUnknown(err); err != nil {
+		return err
+	}
+	for _, d := range days {
+		p.Traffic = append(p.Traffic, trafficDay{d.Date, d.Requests, d.Low, d.High})
+	}
+	lines, err := reader.Lines(ctx, network, 0)
+	if p.LinesUnknown, err = whyUnknown(err); err != nil {
+		return err
+	}
+	for _, l := range lines {
+		p.Lines = append(p.Lines, prospectLine{l.ID, l.Name, l.Priority, l.End, l.Goal, l.Delivered, l.Projected, l.Shortfall, web.Money(l.Revenue)})
+	}
+	p.Note = reader.Note(network)
+	return nil
 }
 
 func showForecast(r *web.Request, p prospect) ui.Page {

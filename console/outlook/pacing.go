@@ -164,14 +164,12 @@ func LineTable(lines []Line) ui.Table {
 		if goal == 0 {
 			done, goal, unit = l.Today, l.DailyGoal, unit+" today"
 		}
-		stage, due := l.badge(), ui.None
-		if stage.Note = ui.Sentence(l.Warning); l.Expected > 0 {
-			due = ui.Count(l.Expected)
-		}
+		stage := l.badge()
+		stage.Note = ui.Sentence(l.Warning)
 		table.Rows = append(table.Rows, []ui.Cell{
 			{Text: l.Name, URL: coursePath(l.ID), Note: l.Advertiser}, stage,
 			{Meter: new(min(1, float64(done)/float64(goal))), Note: fmt.Sprintf("%s of %s %s", ui.Count(done), ui.Count(goal), unit)},
-			{Text: due}, {Text: ui.Count(l.Today)}, {Text: ui.Day(l.End)},
+			{Text: countOrNone(l.Expected)}, {Text: ui.Count(l.Today)}, {Text: ui.Day(l.End)},
 		})
 	}
 	return table

@@ -61,6 +61,11 @@ func (o *Outlook) readForecast(r *web.Request, network int64, read func(*forecas
 		defer reader.Close()
 		err = read(reader)
 	}
+	return whyUnknown(err)
+}
+
+// whyUnknown tells what the forecast cannot say yet from a failure.
+func whyUnknown(err error) (why string, _ error) {
 	if errors.Is(err, forecast.ErrUnknown) {
 		return err.Error(), nil
 	}

@@ -77,7 +77,7 @@ func label(column catalog.Column) string {
 // cell returns a column's value for people to read.
 func (r row) cell(request *web.Request, column catalog.Column) ui.Cell {
 	text := r.Cells[column.Name]
-	number, notWhole := strconv.ParseInt(text, 10, 64)
+	number, err := strconv.ParseInt(text, 10, 64)
 	switch name := column.Name; {
 	case text == "":
 		return ui.Cell{Text: ui.None}
@@ -93,7 +93,7 @@ func (r row) cell(request *web.Request, column catalog.Column) ui.Cell {
 		text += "%"
 	case name == "duration" || name == "skip_after":
 		text += " s"
-	case strings.HasSuffix(name, "goal") && notWhole == nil:
+	case strings.HasSuffix(name, "goal") && err == nil:
 		text = ui.Count(number)
 	case name == "start" || name == "end":
 		text = ui.Day(text)

@@ -73,7 +73,7 @@ func (d Desk) explain(r *web.Request) (e explanation, _ error) {
 		if err != nil {
 			return e, web.Invalid(err)
 		}
-		request.Site, request.Video = []byte(site), []byte(r.Value("video")) // those that were checked, whatever else is named
+		request.Site, request.Video = []byte(site), []byte(r.Value("video")) // which sitesToTry has checked; "more" may name others
 		request.Time, request.Pacer = adlog.Millis(at.UnixMilli()), pacer
 		judged, err := decision.Explain(s, &request)
 		if err != nil {

@@ -13,13 +13,6 @@ import (
 	"example.com/sprocket/warehouse/query"
 )
 
-// selectAll returns a query's rows, each scanned into the fields that a function names.
-func selectAll[Row any](ctx context.Context, session *query.Session, fields func(*Row) []any, sql string, args ...any) (all []Row, _ error) {
-	var row Row
-	err := session.Each(ctx, sql, args, fields(&row), func() { all = append(all, row) })
-	return all, err
-}
-
 // delivered returns what the warehouse has counted before a forecast starts, from the
 // hours' tallies, which never expire. The last day keeps its times, for goals of a day that has begun.
 func (j Job) delivered(ctx context.Context, asOf table.Date) (tally fleet.Tally, _ error) {
@@ -75,7 +68,7 @@ func (j Job) scores(ctx context.Context) ([]Score, error) {
 		return nil, err
 	}
 	defer session.Close()
-	return selectAll(ctx, session, func(s *Score) []any {
+	return query.All(ctx, session, func(s *Score) []any {
 		return []any{&s.Network, &s.Horizon, &s.Forecasts, &s.Traffic, &s.Delivery}
 	}, `SELECT coalesce(network_id, 0), horizon, count(DISTINCT as_of),
 			100 * sum(requests_missed) / nullif(sum(requests), 0), 100 * sum(impressions_missed) / nullif(sum(impressions), 0)

@@ -37,12 +37,10 @@ func ReadAssumptions(ctx context.Context, files store.Store) (a Assumptions, _ e
 	if err != nil || number == 0 {
 		return a, err
 	}
-	if err = json.Unmarshal(text, &a); a.Version > version {
-		err = frame.ErrNewer
-	}
-	if a.Number = number; err != nil {
+	if err := frame.DecodeJSON(text, version, &a); err != nil {
 		return a, fmt.Errorf("%s: %w", assumptionFiles.Key(number), err)
 	}
+	a.Number = number
 	return a, nil
 }
 

@@ -57,7 +57,7 @@ func (r *Reader) Traffic(ctx context.Context, network int64) ([]TrafficDay, erro
 	if err := r.KnowsTraffic(network); err != nil {
 		return nil, err
 	}
-	return selectAll(ctx, r.session, func(d *TrafficDay) []any { return []any{&d.Network, &d.Date, &d.Requests, &d.Low, &d.High} },
+	return query.All(ctx, r.session, func(d *TrafficDay) []any { return []any{&d.Network, &d.Date, &d.Requests, &d.Low, &d.High} },
 		`SELECT network_id, `+date+`, requests, low, high FROM forecast_traffic`+ofNetwork+` ORDER BY ALL`, network)
 }
 
@@ -88,7 +88,7 @@ func (r *Reader) Lines(ctx context.Context, network, line int64) ([]Line, error)
 	if err := r.KnowsDelivery(network); err != nil {
 		return nil, err
 	}
-	lines, err := selectAll(ctx, r.session, func(l *Line) []any {
+	lines, err := query.All(ctx, r.session, func(l *Line) []any {
 		return []any{&l.Network, &l.ID, &l.Name, &l.Priority, &l.End, &l.Goal, &l.Delivered, &l.Projected, &l.Shortfall, &l.Gross, &l.Revenue, &l.Supply}
 	}, `SELECT network_id, line_item_id, coalesce(line_item, ''), priority, end_`+date+`, coalesce(goal, 0), delivered, projected, shortfall, `+money+`, supply
 		FROM forecast_lines`+ofLine+` ORDER BY ALL`, network, line)
@@ -99,7 +99,7 @@ func (r *Reader) Lines(ctx context.Context, network, line int64) ([]Line, error)
 		line int64
 		Rival
 	}
-	rows, err := selectAll(ctx, r.session, func(c *contention) []any { return []any{&c.line, &c.ID, &c.Name, &c.Taken} },
+	rows, err := query.All(ctx, r.session, func(c *contention) []any { return []any{&c.line, &c.ID, &c.Name, &c.Taken} },
 		`SELECT line_item_id, coalesce(rival_id, 0), coalesce(rival, ''), taken FROM forecast_contention`+ofLine+` ORDER BY taken DESC, rival_id`, network, line)
 	rivals := map[int64][]Rival{}
 	for _, c := range rows {
@@ -124,7 +124,7 @@ func (r *Reader) Days(ctx context.Context, network, line int64) ([]LineDay, erro
 	if err := r.KnowsDelivery(network); err != nil {
 		return nil, err
 	}
-	return selectAll(ctx, r.session, func(d *LineDay) []any {
+	return query.All(ctx, r.session, func(d *LineDay) []any {
 		return []any{&d.Network, &d.Line, &d.Date, &d.Served, &d.Impressions, &d.Billable, &d.Gross, &d.Revenue}
 	}, `SELECT network_id, line_item_id, `+date+`, served, impressions, billable, `+money+` FROM forecast_delivery`+ofLine+` ORDER BY ALL`, network, line)
 }

@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -105,10 +104,7 @@ func Latest(ctx context.Context, files store.Store) (r Record, _ error) {
 	if err != nil {
 		return r, err
 	}
-	if err = json.Unmarshal(text, &r); r.Version > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
+	if err := frame.DecodeJSON(text, version, &r); err != nil {
 		return r, fmt.Errorf("%s: %w", key, err)
 	}
 	return r, nil

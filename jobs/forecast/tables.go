@@ -63,7 +63,6 @@ func (t *tables) add(line *simulate.Line) {
 	if table.Date(first) > last {
 		return
 	}
-	const minutesPerDay = 24 * 60
 	of, ahead := table.Forecast{AsOf: t.AsOf, Network: b.Seller}, line.Days
 	var served, impressions, billable, gross, revenue running
 	for day := first; table.Date(day) <= last; day++ {
@@ -72,7 +71,7 @@ func (t *tables) add(line *simulate.Line) {
 			o, ahead = ahead[0].Outcome, ahead[1:]
 		}
 		*t.days.Add() = table.ForecastDeliveryRow{
-			Forecast: of, Date: table.Date(day), Partial: day == start.Day && start.Minute%minutesPerDay > 0, LineItem: line.ID,
+			Forecast: of, Date: table.Date(day), Partial: day == start.Day && start.MinuteOfDay() > 0, LineItem: line.ID,
 			Served: served.next(o.Served), Impressions: impressions.next(o.Impressions), Billable: billable.next(o.Billed(b.Model)),
 			Gross: ad.Micros(gross.next(o.Gross)), Revenue: ad.Micros(revenue.next(o.Revenue)),
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Actor is whoever lists or changes rows.
@@ -81,7 +82,7 @@ func (a Actor) mayWrite(t *table, owner int64) bool {
 }
 
 // owners returns a function that gives the network that owns any of the rows.
-func owners(ctx context.Context, q querier, t *table, rows []*row) (func(*row) int64, error) {
+func owners(ctx context.Context, q sqldb.Querier, t *table, rows []*row) (func(*row) int64, error) {
 	at := t.belonging()
 	direct := func(r *row) int64 { return r.values[at].(int64) }
 	if !t.columns[at].partOf || len(rows) == 0 {
@@ -94,7 +95,7 @@ func owners(ctx context.Context, q querier, t *table, rows []*row) (func(*row) i
 	var id, owner int64
 	of, parent := map[int64]int64{}, t.columns[at].refers.table()
 	query := fmt.Sprintf("SELECT id, coalesce(%s, 0) FROM %s WHERE %s", parent.ownerSQL(), parent.name, among("id", parents))
-	return func(r *row) int64 { return of[direct(r)] }, eachRow(ctx, q, query, nil, []any{&id, &owner}, func() error {
+	return func(r *row) int64 { return of[direct(r)] }, sqldb.Each(ctx, q, query, nil, []any{&id, &owner}, func() error {
 		of[id] = owner
 		return nil
 	})
@@ -134,6 +135,7 @@ func (b *batch) confine(ctx context.Context, rows []*row, stored map[int64]*row)
 	return nil
 }
 
+// disown takes the row's id away, and marks that column as faulty.
 func (r *row) disown() { r.values[0], r.faulty = int64(0), r.faulty|1 }
 
 func errIDTaken(id int64) error { return fmt.Errorf("%d is taken: choose another id", id) }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/daypart"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Parties are the networks that share an ad's revenue.
@@ -44,7 +45,7 @@ func storedDay(text string, open daypart.Day) (daypart.Day, error) {
 }
 
 // readAgreements returns the live agreements, each triple's by first day.
-func readAgreements(ctx context.Context, q querier) (map[Parties][]agreement, error) {
+func readAgreements(ctx context.Context, q sqldb.Querier) (map[Parties][]agreement, error) {
 	var (
 		all        = map[Parties][]agreement{}
 		p          Parties
@@ -52,7 +53,7 @@ func readAgreements(ctx context.Context, q querier) (map[Parties][]agreement, er
 		start, end string
 	)
 	columns := quoted("id", "owner_id", "distributor_id", "seller_id", "owner_share", "distributor_share", "start", "end")
-	err := eachRow(ctx, q, "SELECT "+columns+" FROM agreements WHERE archived = 0", nil,
+	err := sqldb.Each(ctx, q, "SELECT "+columns+" FROM agreements WHERE archived = 0", nil,
 		[]any{&a.id, &p.Owner, &p.Distributor, &p.Seller, &a.shares.Owner, &a.shares.Distributor, &start, &end}, func() (err error) {
 			a.Dates, err = storedDates(start, end)
 			all[p] = append(all[p], a)

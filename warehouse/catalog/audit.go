@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // An entry is written in the transaction of its change, and only ever shown to
@@ -199,7 +201,7 @@ func (c *Catalog) Audit(ctx context.Context, trail Trail) (entries []Entry, _ er
 	query := fmt.Sprintf(`SELECT id, revision, time, actor, network_id, action, table_name, row_id, name, unlisted, changes
 		FROM catalog_audit WHERE %s ORDER BY id DESC LIMIT %d`, where, trail.Limit)
 	dest := []any{&e.ID, &e.Revision, &seconds, &e.Actor, &e.Network, &e.Action, &e.Table, &e.Row, &e.Name, &e.Unlisted, &changes}
-	err := eachRow(ctx, c.db, query, args, dest, func() error {
+	err := sqldb.Each(ctx, c.db, query, args, dest, func() error {
 		e.Time, e.Changes = time.Unix(seconds, 0).UTC(), nil
 		err := json.Unmarshal(changes, &e.Changes)
 		entries = append(entries, e)

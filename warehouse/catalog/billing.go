@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/sprocket/formats/daypart"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // NetworkOf returns the network that a site, video or line item belongs to, archived or not.
@@ -57,7 +58,7 @@ func (c *Catalog) Bookings(ctx context.Context, seller int64) (map[int64]Booking
 		id  int64
 		b   Booking
 	)
-	err := eachRow(ctx, c.db, `SELECT id, network_id, name, advertiser, CASE WHEN priority <> ? THEN coalesce(goal, 0) ELSE 0 END
+	err := sqldb.Each(ctx, c.db, `SELECT id, network_id, name, advertiser, CASE WHEN priority <> ? THEN coalesce(goal, 0) ELSE 0 END
 		FROM line_items WHERE ? IN (0, network_id)`, []any{sponsorship, seller}, []any{&id, &b.Seller, &b.Name, &b.Advertiser, &b.Goal},
 		func() error {
 			b.Goal /= goalUnit
@@ -68,14 +69,4 @@ func (c *Catalog) Bookings(ctx context.Context, seller int64) (map[int64]Booking
 		return nil, fmt.Errorf("read the line items: %w", err)
 	}
 	return all, nil
-}
-
-// NetworkNames returns every network's name by its id, archived ones too.
-func (c *Catalog) NetworkNames(ctx context.Context) (map[int64]string, error) {
-	networks, err := c.Networks(ctx)
-	names := make(map[int64]string, len(networks))
-	for _, network := range networks {
-		names[network.ID] = network.Name
-	}
-	return names, err
 }

@@ -72,7 +72,7 @@ func (c *Catalog) ensureIdentity(ctx context.Context) error {
 // with the catalog and never changes.
 func (c *Catalog) ViewerKey(ctx context.Context) ([32]byte, error) { return readViewerKey(ctx, c.db) }
 
-func readViewerKey(ctx context.Context, q querier) ([32]byte, error) {
+func readViewerKey(ctx context.Context, q sqldb.Querier) ([32]byte, error) {
 	var key []byte
 	if err := q.QueryRowContext(ctx, `SELECT viewer_key FROM catalog_state`).Scan(&key); err != nil {
 		return [32]byte{}, err
@@ -135,7 +135,7 @@ func (c *Catalog) exclusively(ctx context.Context, fn func(*sql.Tx) error) error
 	})
 }
 
-func readRevision(ctx context.Context, q querier) (revision uint32, err error) {
+func readRevision(ctx context.Context, q sqldb.Querier) (revision uint32, err error) {
 	err = q.QueryRowContext(ctx, `SELECT revision FROM catalog_state`).Scan(&revision)
 	return revision, err
 }

@@ -127,7 +127,7 @@ func (c fixture) version(table Table) string {
 func (c fixture) rowRevisions(table Table) map[int64]int64 {
 	var id, revision int64
 	revisions := map[int64]int64{}
-	require.NoError(c.t, eachRow(c.t.Context(), c.db, "SELECT id, revision FROM "+string(table), nil, []any{&id, &revision}, func() error {
+	require.NoError(c.t, sqldb.Each(c.t.Context(), c.db, "SELECT id, revision FROM "+string(table), nil, []any{&id, &revision}, func() error {
 		revisions[id] = revision
 		return nil
 	}))

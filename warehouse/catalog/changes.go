@@ -7,6 +7,7 @@ import (
 
 	"example.com/sprocket/formats/daypart"
 	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // mostEdits is how many of a table's edits are listed that stop nothing.
@@ -36,7 +37,7 @@ func (c *Catalog) Changes(ctx context.Context, since uint32) (*snapshot.Changes,
 }
 
 // readEdits also returns the last revision of which it may have left edits out.
-func readEdits(ctx context.Context, q querier, table Table, since uint32) (edits snapshot.Edits, sweeping uint32, err error) {
+func readEdits(ctx context.Context, q sqldb.Querier, table Table, since uint32) (edits snapshot.Edits, sweeping uint32, err error) {
 	var (
 		id   int64
 		edit snapshot.Edit
@@ -52,7 +53,7 @@ func readEdits(ctx context.Context, q querier, table Table, since uint32) (edits
 	}
 	edits = snapshot.Edits{}
 	read := func(clause string) error {
-		return eachRow(ctx, q, fmt.Sprintf("SELECT %s FROM %s WHERE revision > %d %s", columns, table, since, clause), nil, dest, func() (err error) {
+		return sqldb.Each(ctx, q, fmt.Sprintf("SELECT %s FROM %s WHERE revision > %d %s", columns, table, since, clause), nil, dest, func() (err error) {
 			if dated {
 				edit.End, err = storedDay(end, daypart.Forever)
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // checkReferences reports the ids in rows that no live row has.
@@ -30,7 +32,7 @@ func (im *tableImport) checkReferences(ctx context.Context, rows []*row) error {
 	return nil
 }
 
-// lookUp learns the standing of this table's ids in a column of another's rows.
+// lookUp learns whether this table has, live or archived, the ids in a column of another's rows.
 func (im *tableImport) lookUp(ctx context.Context, rows []*row, column int) error {
 	unknown := map[int64]bool{}
 	for _, r := range rows {
@@ -53,14 +55,14 @@ func (im *tableImport) lookUp(ctx context.Context, rows []*row, column int) erro
 
 // readStandings says, for those of the ids that exist as far as a network can
 // see, whether they are live.
-func readStandings(ctx context.Context, q querier, t *table, network int64, ids []int64) (map[int64]bool, error) {
+func readStandings(ctx context.Context, q sqldb.Querier, t *table, network int64, ids []int64) (map[int64]bool, error) {
 	var (
 		standings = map[int64]bool{}
 		id        int64
 		live      bool
 	)
 	query := fmt.Sprintf("SELECT id, archived = 0 FROM %s WHERE %s AND %s", t.name, among("id", ids), t.visibleTo(network))
-	return standings, eachRow(ctx, q, query, nil, []any{&id, &live}, func() error {
+	return standings, sqldb.Each(ctx, q, query, nil, []any{&id, &live}, func() error {
 		standings[id] = live
 		return nil
 	})

@@ -10,6 +10,7 @@ import (
 
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Compile gives a builder one consistent view of what serving needs. With a
@@ -21,6 +22,18 @@ func (c *Catalog) Compile(ctx context.Context, to *snapshot.Builder, base snapsh
 // CompileForVideo is Compile without a base that leaves out all videos but the one with a key.
 func (c *Catalog) CompileForVideo(ctx context.Context, to *snapshot.Builder, key string) error {
 	return c.compile(ctx, compiler{to: to, onlyVideo: &key})
+}
+
+// CompileLine is [Catalog.CompileForVideo] that also leaves out all line items but one.
+func (c *Catalog) CompileLine(ctx context.Context, to *snapshot.Builder, line int64, videoKey string) error {
+	return c.compile(ctx, compiler{to: to, onlyVideo: &videoKey, onlyLines: fmt.Sprintf("id = %d", line)})
+}
+
+// CompileGoals is [Catalog.Compile] without a base or videos, of the line items
+// of a seller that have a goal and do not end before a date.
+func (c *Catalog) CompileGoals(ctx context.Context, to *snapshot.Builder, seller int64, since time.Time) error {
+	lines := fmt.Sprintf("network_id = %d AND archived = 0 AND coalesce(goal, daily_goal) IS NOT NULL AND `end` >= '%s'", seller, since.Format(time.DateOnly))
+	return c.compile(ctx, compiler{to: to, onlyVideo: new(""), onlyLines: lines})
 }
 
 type compiler struct {
@@ -144,7 +157,7 @@ func (c compiler) agreements(ctx context.Context) error {
 	query := "SELECT archived = 0, " + quoted("id", "owner_id", "distributor_id", "seller_id", "owner_share", "distributor_share", "inventory_share", "start", "end") +
 		" FROM agreements WHERE id IN (" + c.changedIDs(Agreements) + ") ORDER BY id"
 	dest := []any{&live, &a.ID, &a.Owner, &a.Distributor, &a.Seller, &a.OwnerShare, &a.DistributorShare, &a.InventoryShare, &start, &end}
-	return eachRow(ctx, c.tx, query, nil, dest, func() (err error) {
+	return sqldb.Each(ctx, c.tx, query, nil, dest, func() (err error) {
 		if c.overlay() {
 			c.to.ReplaceAgreement(a.ID)
 		}

@@ -13,14 +13,14 @@ import (
 	"example.com/sprocket/formats/frequency"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/formats/targeting"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // ads compiles line items and their parts. An overlay has each line whole if
 // it, or any part of it, has changed.
 func (c compiler) ads(ctx context.Context) error {
 	if c.onlyLines != "" {
-		ofLines := "line_item_id IN (SELECT id FROM line_items WHERE " + c.onlyLines + ")"
-		return c.someAds(ctx, c.onlyLines, ofLines, "creative_id IN (SELECT id FROM creatives WHERE "+ofLines+")")
+		return c.adsWhere(ctx, c.onlyLines, "line_item_id IN (SELECT id FROM line_items WHERE "+c.onlyLines+")")
 	}
 	if !c.overlay() {
 		return c.someAds(ctx, "TRUE", "TRUE", "TRUE")
@@ -37,8 +37,7 @@ func (c compiler) ads(ctx context.Context) error {
 
 func (c compiler) adsOf(ctx context.Context, ids []int64) error {
 	for some := range slices.Chunk(ids, batchRows) {
-		ofLines := among("line_item_id", some)
-		if err := c.someAds(ctx, among("id", some), ofLines, "creative_id IN (SELECT id FROM creatives WHERE "+ofLines+")"); err != nil {
+		if err := c.adsWhere(ctx, among("id", some), among("line_item_id", some)); err != nil {
 			return err
 		}
 	}
@@ -46,18 +45,19 @@ func (c compiler) adsOf(ctx context.Context, ids []int64) error {
 }
 
 // changedLines returns in order the ids of the lines of which any part is newer than the base.
-func (c compiler) changedLines(ctx context.Context) (ids []int64, err error) {
-	var id int64
+func (c compiler) changedLines(ctx context.Context) ([]int64, error) {
 	changed := fmt.Sprintf(`SELECT id FROM line_items WHERE revision > %[1]d
 		UNION SELECT line_item_id FROM creatives WHERE revision > %[1]d
 		UNION SELECT c.line_item_id FROM renditions r CROSS JOIN creatives c WHERE r.revision > %[1]d AND c.id = r.creative_id
 		UNION SELECT c.line_item_id FROM trackers t CROSS JOIN creatives c WHERE t.revision > %[1]d AND c.id = t.creative_id`, c.base.Revision)
-	err = eachRow(ctx, c.tx, changed, nil, []any{&id}, func() error {
-		ids = append(ids, id)
-		return nil
-	})
+	ids, err := sqldb.Column[int64](ctx, c.tx, changed)
 	slices.Sort(ids)
 	return ids, err
+}
+
+// adsWhere is someAds with the parts of just those creatives.
+func (c compiler) adsWhere(ctx context.Context, lines, creatives string) error {
+	return c.someAds(ctx, lines, creatives, "creative_id IN (SELECT id FROM creatives WHERE "+creatives+")")
 }
 
 // someAds compiles the live lines, creatives and parts of creatives that meet a condition each.
@@ -75,7 +75,7 @@ func (c compiler) someAds(ctx context.Context, lines, creatives, parts string) e
 }
 
 func (c compiler) eachLive(ctx context.Context, table Table, where, columns string, dest []any, visit func() error) error {
-	return eachRow(ctx, c.tx, fmt.Sprintf("SELECT %s FROM %s WHERE archived = 0 AND %s ORDER BY id", columns, table, where), nil, dest, visit)
+	return sqldb.Each(ctx, c.tx, fmt.Sprintf("SELECT %s FROM %s WHERE archived = 0 AND %s ORDER BY id", columns, table, where), nil, dest, visit)
 }
 
 func (c compiler) lines(ctx context.Context, where string) error {

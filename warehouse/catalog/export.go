@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Export writes the live rows of one revision to a CSV file for each table, and
@@ -61,10 +62,14 @@ func (t *table) export(ctx context.Context, tx *sql.Tx, path, where string) erro
 		return err
 	}
 	defer out.Close()
-	if err := t.writeSheet(ctx, tx, out, where); err != nil {
+	w := sheet.NewWriter(out)
+	if err := w.Write(t.columnNames()...); err != nil {
 		return err
 	}
-	return errors.Join(out.Sync(), out.Close())
+	if err := t.writeRows(ctx, tx, where, w.Write); err != nil {
+		return err
+	}
+	return errors.Join(w.Flush(), out.Sync(), out.Close())
 }
 
 // ExportTable writes the file of a table's live rows, or of those that the actor's network owns.
@@ -131,18 +136,7 @@ func (t *table) withPlainDecimals(cells []string) []string {
 	return cells
 }
 
-func (t *table) writeSheet(ctx context.Context, q querier, out io.Writer, where string) error {
-	w := sheet.NewWriter(out)
-	if err := w.Write(t.columnNames()...); err != nil {
-		return err
-	}
-	if err := t.writeRows(ctx, q, where, w.Write); err != nil {
-		return err
-	}
-	return w.Flush()
-}
-
-func (t *table) writeRows(ctx context.Context, q querier, where string, write func(cells ...string) error) error {
+func (t *table) writeRows(ctx context.Context, q sqldb.Querier, where string, write func(cells ...string) error) error {
 	cells := make([]string, len(t.columns))
 	return t.eachStored(ctx, q, where+" ORDER BY id", nil, func(r *row) error {
 		return write(r.appendCells(cells[:0])...)

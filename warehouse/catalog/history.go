@@ -14,7 +14,7 @@ func (c *Catalog) Position(ctx context.Context) (snapshot.Position, error) {
 	return readPosition(ctx, c.db)
 }
 
-func readPosition(ctx context.Context, q querier) (p snapshot.Position, err error) {
+func readPosition(ctx context.Context, q sqldb.Querier) (p snapshot.Position, err error) {
 	err = q.QueryRowContext(ctx,
 		`SELECT revision, coalesce((SELECT mark FROM catalog_history ORDER BY revision DESC LIMIT 1), '') FROM catalog_state`).Scan(&p.Revision, &p.Mark)
 	return p, err
@@ -56,4 +56,16 @@ func (c *Catalog) ChangedRows(ctx context.Context, since uint32, limit int64) (t
 		total += count
 	}
 	return total, nil
+}
+
+// Pushed reports whether a snapshot of the catalog has ever been published.
+func (c *Catalog) Pushed(ctx context.Context) (pushed bool, err error) {
+	err = c.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM catalog_pushed)`).Scan(&pushed)
+	return pushed, err
+}
+
+// MarkPushed records that one has. It is no change of the catalog's content.
+func (c *Catalog) MarkPushed(ctx context.Context) error {
+	_, err := c.db.ExecContext(ctx, `REPLACE INTO catalog_pushed VALUES (1)`)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // givenIDsAfter is where the [schema] starts the ids of rows that come without one.
@@ -76,7 +77,7 @@ func (w *writer) giveIDs(ctx context.Context, t *table, n int) (ids []int64, _ e
 		var id int64
 		taken := map[int64]bool{}
 		query := fmt.Sprintf("SELECT id FROM %s WHERE id > ? AND id <= ?", t.name)
-		if err := eachRow(ctx, w, query, []any{last, last + batchRows}, []any{&id}, func() error {
+		if err := sqldb.Each(ctx, w, query, []any{last, last + batchRows}, []any{&id}, func() error {
 			taken[id] = true
 			return nil
 		}); err != nil {
@@ -120,7 +121,7 @@ func (im *tableImport) enterKeysOf(ctx context.Context, where string) error {
 		return nil
 	}
 	entered, err := im.w.exec(ctx, fmt.Sprintf("%s INTO %s (`key`, id) SELECT `key`, id FROM %s WHERE %s",
-		im.w.insertIfNew(), im.table.keyTable(), im.table.name, where), im.w.revision)
+		im.w.db.InsertIfNew(), im.table.keyTable(), im.table.name, where), im.w.revision)
 	im.keysClash = im.keysClash || entered < im.newKeys
 	im.newKeys = 0
 	return err
@@ -135,7 +136,7 @@ func (im *tableImport) reportKeyClashes(ctx context.Context) error {
 	)
 	query := fmt.Sprintf("SELECT r.id, k.id, k.`key`, (SELECT %s FROM %s WHERE id = k.id) FROM %[2]s r JOIN %s k ON k.`key` = r.`key` WHERE r.revision = ? AND k.id <> r.id",
 		im.table.visibleTo(im.w.actor.Network), im.table.name, im.table.keyTable())
-	return eachRow(ctx, im.w, query, []any{im.w.revision}, []any{&id, &holder, &key, &visible}, func() error {
+	return sqldb.Each(ctx, im.w, query, []any{im.w.revision}, []any{&id, &holder, &key, &visible}, func() error {
 		at, _ := im.places.find(id)
 		if first, imported := im.places.find(holder); imported {
 			im.problems.report(at, "key", errRepeated(sheet.Quote(key), first, at))

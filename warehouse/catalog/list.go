@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // State is where a row stands on a date. Only line items are ever other than Live or Removed.
@@ -129,7 +131,7 @@ func (c *Catalog) search(ctx context.Context, l Listing, where string, from int6
 // scanFor returns the ids, from one downwards, of rows that hold all the words,
 // and the last id that it read unless none is left. It compares here because
 // SQLite knows the letter case of ASCII alone.
-func (t *table) scanFor(ctx context.Context, q querier, words []string, network int64, where string, from int64, limit int) (found []int64, last int64, _ error) {
+func (t *table) scanFor(ctx context.Context, q sqldb.Querier, words []string, network int64, where string, from int64, limit int) (found []int64, last int64, _ error) {
 	columns := slices.DeleteFunc(slices.Clone(searchedColumns), func(name string) bool { return t.index(name) < 0 })
 	if len(columns) == 0 {
 		return nil, 0, nil
@@ -141,7 +143,7 @@ func (t *table) scanFor(ctx context.Context, q querier, words []string, network 
 	query := fmt.Sprintf("SELECT id, concat_ws(' ', %s) FROM %s WHERE %s", quoted(columns...), t.name, t.highest(network, where+" AND id <= ?", searchStep))
 	for searched := 0; searched < maxSearched && len(found) <= limit; from = id - 1 {
 		began := searched
-		err := eachRow(ctx, q, query, []any{from}, []any{&id, &text}, func() error {
+		err := sqldb.Each(ctx, q, query, []any{from}, []any{&id, &text}, func() error {
 			searched++
 			if text := strings.ToLower(text); !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
 				found = append(found, id)

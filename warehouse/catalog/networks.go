@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Network is a company that owns videos, runs sites or sells ads.
@@ -34,18 +35,28 @@ func (c *Catalog) Network(ctx context.Context, id int64) (_ Network, found bool,
 	return networks[0], true, nil
 }
 
-func readNetworks(ctx context.Context, q querier) ([]Network, error) {
+// NetworkNames returns every network's name by its id, archived ones too.
+func (c *Catalog) NetworkNames(ctx context.Context) (map[int64]string, error) {
+	networks, err := c.Networks(ctx)
+	names := make(map[int64]string, len(networks))
+	for _, network := range networks {
+		names[network.ID] = network.Name
+	}
+	return names, err
+}
+
+func readNetworks(ctx context.Context, q sqldb.Querier) ([]Network, error) {
 	return readNetworksWhere(ctx, q, "TRUE")
 }
 
-func readNetworksWhere(ctx context.Context, q querier, where string) ([]Network, error) {
+func readNetworksWhere(ctx context.Context, q sqldb.Querier, where string) ([]Network, error) {
 	var (
 		networks   []Network
 		n          Network
 		zone, omit string
 		zones      = map[string]*time.Location{}
 	)
-	err := eachRow(ctx, q, `SELECT id, name, timezone, long_tail_threshold, omit FROM networks WHERE `+where+` ORDER BY id`, nil,
+	err := sqldb.Each(ctx, q, `SELECT id, name, timezone, long_tail_threshold, omit FROM networks WHERE `+where+` ORDER BY id`, nil,
 		[]any{&n.ID, &n.Name, &zone, &n.Threshold, &omit}, func() (err error) {
 			if zones[zone] == nil {
 				if zones[zone], err = time.LoadLocation(zone); err != nil {

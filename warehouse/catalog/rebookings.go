@@ -9,6 +9,7 @@ import (
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/snapshot"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Rebookings says of which line items an earlier account no longer holds.
@@ -66,7 +67,7 @@ func (c *Catalog) CompileRebookings(ctx context.Context, to *snapshot.Builder, s
 }
 
 // uncoveredLines returns the ids of the promised lines of sellers whose rights or clocks an account lacks.
-func (c compiler) uncoveredLines(ctx context.Context, account Account) (ids []int64, _ error) {
+func (c compiler) uncoveredLines(ctx context.Context, account Account) ([]int64, error) {
 	var sellers []int64
 	for network, zone := range c.to.Header.Zones {
 		if !account.Keeps(network, zone) {
@@ -74,7 +75,7 @@ func (c compiler) uncoveredLines(ctx context.Context, account Account) (ids []in
 		}
 	}
 	var a snapshot.Agreement
-	err := eachRow(ctx, c.tx, "SELECT owner_id, distributor_id, seller_id, inventory_share FROM agreements WHERE archived = 0 AND revision > ?",
+	err := sqldb.Each(ctx, c.tx, "SELECT owner_id, distributor_id, seller_id, inventory_share FROM agreements WHERE archived = 0 AND revision > ?",
 		[]any{c.base.Revision}, []any{&a.Owner, &a.Distributor, &a.Seller, &a.InventoryShare}, func() error {
 			if !account.Covers(a) {
 				sellers = append(sellers, a.Seller)
@@ -84,11 +85,6 @@ func (c compiler) uncoveredLines(ctx context.Context, account Account) (ids []in
 	if err != nil || len(sellers) == 0 {
 		return nil, err
 	}
-	var id int64
-	err = eachRow(ctx, c.tx, "SELECT id FROM line_items WHERE priority IN (?, ?) AND "+among("network_id", sellers),
-		[]any{ad.Sponsorship.String(), ad.Guaranteed.String()}, []any{&id}, func() error {
-			ids = append(ids, id)
-			return nil
-		})
-	return ids, err
+	return sqldb.Column[int64](ctx, c.tx, "SELECT id FROM line_items WHERE priority IN (?, ?) AND "+among("network_id", sellers),
+		ad.Sponsorship.String(), ad.Guaranteed.String())
 }

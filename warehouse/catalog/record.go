@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Record is a row as people see it.
@@ -64,7 +66,7 @@ func (c *Catalog) Record(ctx context.Context, table Table, id int64) (Record, er
 	return c.actor.record(ctx, c.db, table.table(), id)
 }
 
-func (a Actor) record(ctx context.Context, q querier, t *table, id int64) (Record, error) {
+func (a Actor) record(ctx context.Context, q sqldb.Querier, t *table, id int64) (Record, error) {
 	switch records, err := a.records(ctx, q, t, "id = ?", id); {
 	case err != nil:
 		return Record{}, err
@@ -76,12 +78,12 @@ func (a Actor) record(ctx context.Context, q querier, t *table, id int64) (Recor
 }
 
 // records returns those of the rows after a WHERE that the actor may see.
-func (a Actor) records(ctx context.Context, q querier, t *table, where string, args ...any) (records []Record, _ error) {
+func (a Actor) records(ctx context.Context, q sqldb.Querier, t *table, where string, args ...any) (records []Record, _ error) {
 	r := &row{table: t, values: make([]any, len(t.columns))}
 	record := Record{Table: t.name}
 	query := fmt.Sprintf("SELECT revision, archived <> 0, %s, %s FROM %s WHERE %s AND %s",
 		t.ownerSQL(), quoted(t.columnNames()...), t.name, t.visibleTo(a.Network), where)
-	err := eachRow(ctx, q, query, args, append([]any{&record.Revision, &record.Archived, &record.Owner}, pointers(r.values)...), func() error {
+	err := sqldb.Each(ctx, q, query, args, append([]any{&record.Revision, &record.Archived, &record.Owner}, pointers(r.values)...), func() error {
 		record.Cells = make(map[string]string, len(t.columns))
 		for i, c := range t.columns {
 			r.values[i] = scanned(r.values[i])

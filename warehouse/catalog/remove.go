@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Remove archives rows, with their parts: a line item's creatives, and a
@@ -58,7 +60,7 @@ func (w *writer) checkRemoval(ctx context.Context, t *table, ids []int64) error 
 		var id, count, example int64
 		query := fmt.Sprintf("SELECT %[1]s, count(*), min(id) FROM %[2]s WHERE archived = 0 AND %[3]s GROUP BY %[1]s ORDER BY %[1]s",
 			c.name, dependent.table().byNetwork(), among(c.name, ids))
-		if err := eachRow(ctx, w, query, nil, []any{&id, &count, &example}, func() error {
+		if err := sqldb.Each(ctx, w, query, nil, []any{&id, &count, &example}, func() error {
 			faults = append(faults, fmt.Errorf("%s %d is the %s of %s of the %s, such as %d: remove or move them first",
 				t.name.Noun(), id, c.name, humanize.Comma(count), dependent, example))
 			return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // row is a row as the database has it or will.
@@ -55,13 +57,13 @@ func (r *row) sound(columns []string) bool {
 }
 
 // eachStored visits the rows that follow a WHERE. It may keep them.
-func (t *table) eachStored(ctx context.Context, q querier, where string, args []any, visit func(*row) error) error {
+func (t *table) eachStored(ctx context.Context, q sqldb.Querier, where string, args []any, visit func(*row) error) error {
 	var archived bool
 	var revision int64
 	values := make([]any, len(t.columns))
 	dest := append([]any{&archived, &revision}, pointers(values)...)
 	query := fmt.Sprintf("SELECT archived <> 0, revision, %s FROM %s WHERE %s", quoted(t.columnNames()...), t.name, where)
-	return eachRow(ctx, q, query, args, dest, func() error {
+	return sqldb.Each(ctx, q, query, args, dest, func() error {
 		r := &row{table: t, values: make([]any, len(values)), archived: archived, revision: revision}
 		for i, value := range values {
 			r.values[i] = scanned(value)

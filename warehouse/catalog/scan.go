@@ -8,6 +8,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // visitor is given a row's id and some of its columns as text. The slice is
@@ -28,7 +30,7 @@ func scanWhere(ctx context.Context, tx *sql.Tx, table Table, columns []string, v
 	var id int64
 	cells := make([]string, len(columns))
 	query := fmt.Sprintf("SELECT id, %s FROM %s WHERE %s ORDER BY id", quoted(columns...), table, where)
-	return eachRow(ctx, tx, query, args, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
+	return sqldb.Each(ctx, tx, query, args, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
 }
 
 const (

@@ -10,6 +10,7 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/token"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // SigningDelay is how long a new key only verifies: time for every server to
@@ -82,10 +83,10 @@ func (w *writer) insertSigningKeys(ctx context.Context, keys ...token.Key) ([]Ta
 	return []Tally{{Table: signingKeys, Added: int64(len(keys))}}, nil
 }
 
-func readSigningKeys(ctx context.Context, q querier) (keys token.Keys, err error) {
+func readSigningKeys(ctx context.Context, q sqldb.Querier) (keys token.Keys, err error) {
 	var key token.Key
 	var secret []byte
-	err = eachRow(ctx, q, `SELECT id, secret, signs_from FROM signing_keys ORDER BY id`, nil, []any{&key.ID, &secret, &key.SignsFrom}, func() error {
+	err = sqldb.Each(ctx, q, `SELECT id, secret, signs_from FROM signing_keys ORDER BY id`, nil, []any{&key.ID, &secret, &key.SignsFrom}, func() error {
 		if len(secret) != len(key.Secret) {
 			return fmt.Errorf("the catalog's signing key %d is damaged", key.ID)
 		}

@@ -9,6 +9,7 @@ import (
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/daypart"
 	"example.com/sprocket/formats/sheet"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Stamper is what log records are stamped from: the catalog at one revision,
@@ -96,7 +97,7 @@ func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
 		line  LineItem
 		model string
 	)
-	err := eachRow(ctx, tx, `SELECT id, network_id, price, price_model, price = 0 AND advertiser = ? FROM line_items`, []any{Placeholder},
+	err := sqldb.Each(ctx, tx, `SELECT id, network_id, price, price_model, price = 0 AND advertiser = ? FROM line_items`, []any{Placeholder},
 		[]any{&id, &line.Seller, &line.Price, &model, &line.Unpriced}, func() (err error) {
 			if line.Model, err = storedKeyword[ad.PriceModel](model, ad.PriceModelNames[:]); err != nil {
 				return fmt.Errorf("line item %d: %w", id, err)
@@ -107,7 +108,7 @@ func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	return eachRow(ctx, tx, `SELECT id FROM creatives`, nil, []any{&id}, func() error {
+	return sqldb.Each(ctx, tx, `SELECT id FROM creatives`, nil, []any{&id}, func() error {
 		s.creatives[id] = struct{}{}
 		return nil
 	})

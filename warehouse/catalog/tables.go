@@ -28,7 +28,7 @@ type column struct {
 	kind
 	optional bool  // may be missing from a file, or empty
 	empty    any   // what an empty cell then stores
-	refers   Table // holds a live row of this id
+	refers   Table // the table that must have a live row with this id
 	// partOf says that the row is archived with the one it refers to, which
 	// could otherwise not be archived before it.
 	partOf bool

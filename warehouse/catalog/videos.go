@@ -49,7 +49,7 @@ func (v VideoFinder) Find(ctx context.Context, keys []string) (map[string]Video,
 	query := "SELECT k.`key`, v.id, v.network_id, v.series, v.genre, v.cue_points, v.revision " +
 		"FROM video_keys k CROSS JOIN videos v WHERE v.id = k.id AND k.`key` IN (" + repeated("?", len(keys)) + ")"
 	dest := []any{&key, &video.ID, &video.Network, &video.Series, &video.Genre, &cues, &video.Revision}
-	return found, eachRow(ctx, v, query, args, dest, func() (err error) {
+	return found, sqldb.Each(ctx, v, query, args, dest, func() (err error) {
 		video.Cues, err = appendCues(nil, cues)
 		found[key] = video
 		return err

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Summary is what a write did.
@@ -35,7 +37,7 @@ func (t Tally) changed() bool { return t.Added+t.Changed+t.Archived > 0 }
 // writer is the one transaction that may change the catalog.
 type writer struct {
 	*sql.Tx
-	mysql    bool
+	db       *sqldb.DB
 	revision int64 // marks the rows that change
 	prepared map[string]*sql.Stmt
 	actor    Actor
@@ -57,7 +59,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 		if current == math.MaxUint32 {
 			return errors.New("the catalog has run out of revisions")
 		}
-		w := &writer{Tx: tx, mysql: c.db.MySQL(), revision: int64(current) + 1, prepared: map[string]*sql.Stmt{}, actor: c.actor, began: time.Now()}
+		w := &writer{Tx: tx, db: c.db, revision: int64(current) + 1, prepared: map[string]*sql.Stmt{}, actor: c.actor, began: time.Now()}
 		w.auditor = auditor{listed: map[Table]int{}, unlisted: map[Table]map[int64]int64{}}
 		if err := tx.QueryRowContext(ctx, `SELECT last_given_id FROM catalog_state`).Scan(&w.lastGiven); err != nil {
 			return err

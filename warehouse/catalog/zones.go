@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 const zonesMigration = `
@@ -44,7 +46,7 @@ func (c *Catalog) FixZones(ctx context.Context, zones map[int64]*time.Location) 
 func (im *tableImport) checkFixedZones(ctx context.Context) error {
 	var id int64
 	var zone string
-	return eachRow(ctx, im.w, `SELECT f.id, f.timezone FROM fixed_zones f JOIN networks n ON n.id = f.id WHERE n.timezone <> f.timezone ORDER BY f.id`,
+	return sqldb.Each(ctx, im.w, `SELECT f.id, f.timezone FROM fixed_zones f JOIN networks n ON n.id = f.id WHERE n.timezone <> f.timezone ORDER BY f.id`,
 		nil, []any{&id, &zone}, func() error {
 			if at, imported := im.places.find(id); imported {
 				im.problems.report(at, "timezone", fmt.Errorf(

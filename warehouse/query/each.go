@@ -1,19 +1,20 @@
 package query
 
-import "context"
+import (
+	"context"
+
+	"example.com/sprocket/internal/sqldb"
+)
 
 // Each runs one of the program's own queries, scans each row into dest and calls visit.
 func (s *Session) Each(ctx context.Context, query string, args, dest []any, visit func()) error {
-	rows, err := s.conn.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(dest...); err != nil {
-			return err
-		}
+	return sqldb.Each(ctx, s.conn, query, args, dest, func() error {
 		visit()
-	}
-	return rows.Err()
+		return nil
+	})
+}
+
+// All returns the rows of one of the program's own queries, given where in a value its columns go.
+func All[T any](ctx context.Context, s *Session, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	return sqldb.All(ctx, s.conn, fields, query, args...)
 }

@@ -156,11 +156,6 @@ func dateOf(span generation.Span, zone *time.Location) (table.Date, bool) {
 	return date, at(span.Start, -time.Second) != date && at(span.End, -time.Second) == date && at(span.End, 0) != date
 }
 
-// IsOpen reports whether one of the dates asked about is open.
-func (f Freshness) IsOpen(date table.Date) bool {
-	return slices.ContainsFunc(f.Open, func(days OpenDays) bool { return days.From <= date && date <= days.To })
-}
-
 func (d OpenDays) String() string {
 	if d.From == d.To {
 		return fmt.Sprintf("%s (%s)", d.From, d.Reason)

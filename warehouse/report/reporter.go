@@ -125,7 +125,7 @@ type view struct {
 	network catalog.Network
 	live    generation.Generation
 	shard   generation.Shard
-	// days are the network's partitions on the dates of a question.
+	// days are the network's partitions on the dates of a question, and names those with the catalog's names.
 	days, names []generation.Partition
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"example.com/sprocket/formats/printer"
 )
@@ -49,16 +48,4 @@ func named(id int64, name string) []printer.Cell {
 		cells[1] = &name
 	}
 	return cells
-}
-
-// Unstated lists the earlier months that are on the statement in full, as
-// adjustments, because the network had closed neither them nor a later one.
-func (s Statement) Unstated() string {
-	var months []string
-	for _, l := range slices.Backward(s.Lines) {
-		if s.Adjusts(l) && l.Month > s.Previous {
-			months = append(months, l.Month.Name())
-		}
-	}
-	return strings.Join(slices.Compact(months), ", ")
 }

@@ -16,6 +16,8 @@ package statement
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"example.com/sprocket/formats/ad"
@@ -87,6 +89,18 @@ type Statement struct {
 
 // Adjusts reports whether a line is an adjustment for an earlier month.
 func (s Statement) Adjusts(l Line) bool { return l.Month < s.Month }
+
+// Unstated lists the earlier months that are on the statement in full, as
+// adjustments, because the network had closed neither them nor a later one.
+func (s Statement) Unstated() string {
+	var months []string
+	for _, l := range slices.Backward(s.Lines) {
+		if s.Adjusts(l) && l.Month > s.Previous {
+			months = append(months, l.Month.Name())
+		}
+	}
+	return strings.Join(slices.Compact(months), ", ")
+}
 
 // Totals sums a statement's lines, adjustments included.
 type Totals struct {

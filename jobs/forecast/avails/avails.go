@@ -142,7 +142,7 @@ func (d Desk) Ask(ctx context.Context, q Question, now time.Time) (*Answer, erro
 // proposal is the id of the question's line. No catalog's comes after it.
 const proposal = math.MaxInt64
 
-// answer changes the inventory.
+// answer books the question's line, and all that the catalog has changed, into the inventory, and solves that.
 func (d Desk) answer(ctx context.Context, inventory *supply.Inventory, delivered fleet.Tally, q Question, now time.Time) (*Answer, error) {
 	builder := snapshot.NewBuilder(d.Temp, decision.Rank)
 	defer builder.Close()

@@ -1,12 +1,8 @@
 package simulate
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"time"
 
-	"example.com/sprocket/adserve/decision"
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/snapshot"
 )
@@ -76,11 +72,4 @@ func (r *run) result() (part Part) {
 		part.Lines = append(part.Lines, result)
 	}
 	return part
-}
-
-// sortedParties fixes the order of sums, since that of a map would change their last bits from run to run.
-func sortedParties(traffic map[decision.Parties]float64) []decision.Parties {
-	return slices.SortedFunc(maps.Keys(traffic), func(a, b decision.Parties) int {
-		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Distributor, b.Distributor))
-	})
 }

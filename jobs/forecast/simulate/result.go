@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/daypart"
@@ -116,7 +115,7 @@ func (l *Line) add(c Course, times float64) {
 // shortfall is told what the line has had on the day of the start, before it.
 func (in *Input) shortfall(line *Line, today float64) float64 {
 	b := line.Booking
-	start, end := in.days(b.Seller, in.start()), in.days(b.Seller, in.end())
+	start, end := in.Snapshot.Clock(b.Seller, in.start()).Days(), in.Snapshot.Clock(b.Seller, in.end()).Days()
 	first, last := max(start, float64(b.Flight.First)), float64(b.Flight.Last)+1
 	if first >= end {
 		return 0 // nothing is known of it
@@ -129,11 +128,4 @@ func (in *Input) shortfall(line *Line, today float64) float64 {
 		return float64(b.Goal) - line.Delivered - projected
 	}
 	return float64(b.DailyGoal)*(last-math.Floor(first)) - today - projected
-}
-
-// days returns a time on a network's clock, in days since 1970.
-func (in *Input) days(network int64, at time.Time) float64 {
-	const minutesPerDay = 24 * 60
-	clock := in.Snapshot.Clock(network, at)
-	return float64(clock.Day) + float64(clock.Minute%minutesPerDay)/minutesPerDay
 }

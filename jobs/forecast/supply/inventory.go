@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	dayLength     = adlog.Millis(24 * time.Hour / time.Millisecond)
-	minutesPerDay = 24 * 60
+	minuteLength = adlog.Millis(time.Minute / time.Millisecond)
+	dayLength    = 24 * 60 * minuteLength
 	// usualSpot is the length of an ad until some line has been booked.
 	usualSpot = 30 * time.Second
 )

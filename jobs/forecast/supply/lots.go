@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// stratum is holdings whose lots must come to their true total.
+// stratum groups holdings. The lots drawn from them are scaled to add up to what the holdings do.
 type stratum struct {
 	Class
 	focused bool

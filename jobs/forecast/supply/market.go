@@ -110,7 +110,7 @@ func (m *Market) Length(c *Claim, days daypart.Dates) float64 {
 // lengthBeyond returns how much of a claim's flight comes after the market's end, in days.
 func (m *Market) lengthBeyond(c *Claim) float64 {
 	end := m.calendar.snapshot.Clock(c.Seller, m.inventory.End().Time())
-	return max(0, float64(c.Flight.Last)+1-float64(end.Day)-float64(end.Minute%minutesPerDay)/minutesPerDay)
+	return max(0, float64(c.Flight.Last)+1-end.Days())
 }
 
 // Matched returns what a claim's line could have on each of its days if it were

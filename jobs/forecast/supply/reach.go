@@ -18,7 +18,7 @@ func (inv *Inventory) reach(s *snapshot.Snapshot, b snapshot.Booking, classes []
 	week := adlog.Millis(len(inv.Projection.Days)) * dayLength
 	clock := s.Clock(b.Seller, inv.Start().Time())
 	sinceStart := func(day daypart.Day) adlog.Millis {
-		return adlog.Millis(day-clock.Day)*dayLength - adlog.Millis(clock.Minute%minutesPerDay)*dayLength/minutesPerDay
+		return adlog.Millis(day-clock.Day)*dayLength - adlog.Millis(clock.MinuteOfDay())*minuteLength
 	}
 	from := max(0, sinceStart(b.Flight.First))
 	to := min(sinceStart(b.Flight.Last)+dayLength, inv.End()-inv.Start(), from+max(week, enoughPeriods*period))

@@ -12,6 +12,7 @@ type stock struct {
 	total    []float64 // of once, by class
 }
 
+// holding is one class's supply in one period.
 type holding struct {
 	period int32
 	// once is the impressions of one ad in each request, and room those of all its places.

@@ -52,7 +52,7 @@ func deviation(values []float64, center float64) float64 {
 // reach is how far from what is expected a value may lie before it is a spike:
 // Huber's 1.345 deviations, but never less than chance moves a count. That keeps
 // a small count, whose median is below its mean, from being projected too low.
-// One count is worth unit.
+// The unit is what a single count comes to in the values, which may be shares.
 func reach(expected, deviation, unit float64) float64 {
 	return max(1.345*deviation, 3*math.Sqrt(unit*(expected+unit)))
 }

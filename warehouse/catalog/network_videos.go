@@ -51,13 +51,6 @@ func (w *writer) unlist(ctx context.Context, t *table, rows []*row) error {
 // listVideos enters the videos that the write has changed.
 func (w *writer) listVideos(ctx context.Context) error {
 	_, err := w.exec(ctx, fmt.Sprintf("%s INTO %s SELECT network_id, archived <> 0, id FROM videos WHERE revision = ? ORDER BY 1, 2, 3",
-		w.insertIfNew(), networkVideos), w.revision)
+		w.db.InsertIfNew(), networkVideos), w.revision)
 	return err
-}
-
-func (w *writer) insertIfNew() string {
-	if w.mysql {
-		return "INSERT IGNORE"
-	}
-	return "INSERT OR IGNORE"
 }
