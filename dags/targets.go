@@ -59,9 +59,23 @@ func (p *Pipeline) ReportTargets(ctx context.Context, from, to table.Date) ([]sc
 	return targets, nil
 }
 
-// RecordBackfill gives a run to each hour with data that a successful backfill of some
+// Backfill runs a request for the [Pipeline.ReportTargets] of some dates. If that
+// finishes, their hours are listed among the warehouse's runs.
+func (p *Pipeline) Backfill(ctx context.Context, from, to table.Date, request scheduler.Request) (report scheduler.Report, err error) {
+	started := time.Now()
+	if request.Targets, err = p.ReportTargets(ctx, from, to); err != nil {
+		return report, err
+	}
+	report, err = p.Run(ctx, request)
+	if err != nil || report.Ran == 0 || len(report.Failures) > 0 || len(report.Held) > 0 {
+		return report, err
+	}
+	return report, p.recordBackfill(ctx, from, to, started)
+}
+
+// recordBackfill gives a run to each hour with data that a successful backfill of some
 // dates has finished: one that has ended, and is within those dates in every zone.
-func (p *Pipeline) RecordBackfill(ctx context.Context, from, to table.Date, started time.Time) error {
+func (p *Pipeline) recordBackfill(ctx context.Context, from, to table.Date, started time.Time) error {
 	networks, err := p.env.currentNetworks(ctx)
 	if err != nil {
 		return err

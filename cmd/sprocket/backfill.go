@@ -84,23 +84,20 @@ func (a *app) backfill(ctx context.Context, out io.Writer, options backfillOptio
 	if err != nil {
 		return err
 	}
-	if request.Targets, err = pipeline.ReportTargets(ctx, from, to); err != nil {
-		return err
-	}
 	if err := noteExpired(ctx, pipeline, from); err != nil {
 		return err
 	}
 	if options.dryRun {
+		if request.Targets, err = pipeline.ReportTargets(ctx, from, to); err != nil {
+			return err
+		}
 		return printDryRun(ctx, out, options.format, pipeline, request)
 	}
 
 	request.Progress = progress.show
-	report, err := pipeline.Run(ctx, request)
+	report, err := pipeline.Backfill(ctx, from, to, request)
 	if err = progress.finish(out, report, err); ctx.Err() != nil {
 		return err
-	}
-	if err == nil && report.Ran > 0 {
-		err = pipeline.RecordBackfill(ctx, from, to, progress.started)
 	}
 	// After a failure too, so that a disk full of garbage frees itself.
 	return errors.Join(err, pipeline.CollectGarbage(ctx, time.Now()))

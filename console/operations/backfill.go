@@ -60,11 +60,18 @@ func (p pages) readBackfill(r *web.Request) (b backfill, err error) {
 		return b, err
 	}
 	if b.dag.Name == dags.Warehouse {
-		request := scheduler.Request{Force: force}
-		request.Targets, err = p.pipeline.ReportTargets(r.Context(), table.DateOf(from), table.DateOf(to))
-		b.run = func(ctx context.Context) (scheduler.Report, error) { return p.pipeline.Run(ctx, request) }
-		b.dryRun = func(ctx context.Context) ([]scheduler.Pending, error) { return p.pipeline.DryRun(ctx, request) }
-		return b, err
+		first, last := table.DateOf(from), table.DateOf(to)
+		b.run = func(ctx context.Context) (scheduler.Report, error) {
+			return p.pipeline.Backfill(ctx, first, last, scheduler.Request{Force: force})
+		}
+		b.dryRun = func(ctx context.Context) ([]scheduler.Pending, error) {
+			targets, err := p.pipeline.ReportTargets(ctx, first, last)
+			if err != nil {
+				return nil, err
+			}
+			return p.pipeline.DryRun(ctx, scheduler.Request{Targets: targets, Force: force})
+		}
+		return b, nil
 	}
 	order := scheduler.Order{DAG: b.dag.Name, Reason: scheduler.Backfill, Force: force}
 	if order.Intervals, err = p.pipeline.Intervals(r.Context(), b.dag.Name, from, to); err == nil && len(order.Intervals) == 0 {

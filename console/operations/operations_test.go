@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,4 +59,16 @@ func TestAnOperatorFollowsAFailedBackfillToItsLogAndRetries(t *testing.T) {
 	assert.Equal(t, "send", run.Attempts[2].Task)
 	assert.NotEmpty(t, run.Attempts[2].Reason)
 	assert.NotContains(t, c.Get("/").Body, path)
+}
+
+func TestABackfillOfTheWarehouseListsItsHoursAsRuns(t *testing.T) {
+	c := consoletest.Example(t).As(access.Operator, 0)
+	const dates = "from=2026-05-31&to=2026-06-03&force=true"
+	assert.Contains(t, c.Post("/api/dags/warehouse/dry-run", dates).Body, "warehouse.rollup")
+	require.Equal(t, http.StatusOK, c.Post("/api/dags/warehouse/backfill", dates).Status)
+
+	const recorded = `"status":"success","reason":"backfill"`
+	for start := time.Now(); !strings.Contains(c.Get("/api/dags/warehouse?before=2026-06-02T12:00:00Z").Body, recorded); time.Sleep(50 * time.Millisecond) {
+		require.Less(t, time.Since(start), time.Minute, "no run is listed")
+	}
 }

@@ -11,10 +11,9 @@ type Form struct {
 	Action string
 	Post   bool
 	// Inline lays it out as a bar of filters.
-	Inline  bool
-	Fields  []Field
-	Submit  string
-	Confirm string // a question to ask first
+	Inline bool
+	Fields []Field
+	Submit string
 	// Others are further buttons. One that posts sends the form's fields to its own URL.
 	Others []Button
 }

@@ -7,10 +7,8 @@
 package supply
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -176,14 +174,6 @@ func (inv *Inventory) Start() adlog.Millis { return inv.Projection.Future[0].Sta
 // End returns when the projection ends.
 func (inv *Inventory) End() adlog.Millis {
 	return inv.Start() + adlog.Millis(len(inv.Projection.Future))*dayLength
-}
-
-// Line returns the line with an id, or nil.
-func (inv *Inventory) Line(id int64) *Line {
-	if i, found := slices.BinarySearchFunc(inv.Lines, id, func(l Line, id int64) int { return cmp.Compare(l.ID, id) }); found {
-		return &inv.Lines[i]
-	}
-	return nil
 }
 
 // requests yields each stand-in's number and its request, on the first day that replays it.
