@@ -80,6 +80,7 @@ func (p *Pipeline) checkRuns(ctx context.Context, now time.Time) (found []monito
 				priority, kind = monitor.P3, "run-left-failed"
 			}
 			add(priority, kind, "The run of %s for %v failed: %s", d.Name, failed.Interval, failed.Note)
+			found[len(found)-1].Page = RunPath(d.Name, failed.Interval)
 		}
 		overdue, err := p.OverdueRun(ctx, d.DAG)
 		if err != nil {
@@ -87,6 +88,7 @@ func (p *Pipeline) checkRuns(ctx context.Context, now time.Time) (found []monito
 		}
 		if overdue != nil && scheduled { // else it was queued when the scheduler was stopped
 			add(monitor.P2, "run-late", "The run of %s for %v is %s, and past its deadline of %v.", d.Name, overdue.Interval, overdue.Status, d.DAG.Deadline)
+			found[len(found)-1].Page = RunPath(d.Name, overdue.Interval)
 		}
 		late, err := p.DoneLate(ctx, d.DAG, now.Add(-missedFor))
 		if err != nil {
@@ -98,4 +100,9 @@ func (p *Pipeline) checkRuns(ctx context.Context, now time.Time) (found []monito
 		}
 	}
 	return found, nil
+}
+
+// RunPath returns the path of a run's page in the console.
+func RunPath(dag string, interval scheduler.Interval) string {
+	return "/dags/" + dag + "/runs/" + interval.Start.UTC().Format(time.RFC3339)
 }

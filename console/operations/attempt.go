@@ -8,6 +8,7 @@ import (
 
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
+	"example.com/sprocket/dags"
 	"example.com/sprocket/scheduler"
 )
 
@@ -62,6 +63,6 @@ func showAttempt(_ *web.Request, a loggedAttempt) ui.Page {
 	}
 	return ui.Page{
 		Title: joinFilled(a.Task, a.Part), Badge: badge(a.Outcome), Body: []ui.Block{ui.CardOf("", facts), ui.CardOf("Log", log)},
-		Trail: append(trailTo(a.run.DAG), ui.Link{Text: span(a.run.Interval, a.zone), URL: RunPath(a.run.DAG, a.run.Interval)}),
+		Trail: append(trailTo(a.run.DAG), ui.Link{Text: span(a.run.Interval, a.zone), URL: dags.RunPath(a.run.DAG, a.run.Interval)}),
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
+	"example.com/sprocket/dags"
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/scheduler/dag"
@@ -111,7 +112,7 @@ func (g grid) squares() ui.Grid {
 			state := run.stateOfTask(task.Name)
 			shown.Rows[row].Squares = append(shown.Rows[row].Squares, ui.Cell{
 				Text: fmt.Sprintf("%s, %s: %s", task.Name, span(run.interval(), g.dag.Zone), state),
-				Tone: toneOf(state), URL: RunPath(g.Name, run.interval()),
+				Tone: toneOf(state), URL: dags.RunPath(g.Name, run.interval()),
 			})
 		}
 	}
@@ -130,7 +131,7 @@ func (g grid) table() ui.Table {
 		}
 		state := badge(run.Status)
 		state.Note = run.Note
-		table.Rows = append(table.Rows, append([]ui.Cell{{Text: span(run.interval(), g.dag.Zone), URL: RunPath(g.Name, run.interval())}, state},
+		table.Rows = append(table.Rows, append([]ui.Cell{{Text: span(run.interval(), g.dag.Zone), URL: dags.RunPath(g.Name, run.interval())}, state},
 			ui.Row(cmp.Or(ui.Label(run.Reason), ui.None), clock(run.Started, g.dag.Zone), duration(run.Seconds))...))
 	}
 	return table

@@ -5,6 +5,7 @@ import (
 
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
+	"example.com/sprocket/dags"
 	"example.com/sprocket/scheduler/dag"
 )
 
@@ -58,7 +59,7 @@ func showList(_ *web.Request, all []summary) ui.Page {
 		}
 		if run := s.LastRun; run != nil {
 			cells[2], cells[4].Text = badge(run.Status), duration(run.Seconds)
-			cells[3] = ui.Cell{Text: span(run.interval(), s.dag.Zone), URL: RunPath(s.Name, run.interval())}
+			cells[3] = ui.Cell{Text: span(run.interval(), s.dag.Zone), URL: dags.RunPath(s.Name, run.interval())}
 		}
 		if s.Paused {
 			cells[5] = ui.Cell{Text: "Paused", Tone: ui.Warn}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/sprocket/console/web"
+	"example.com/sprocket/dags"
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/scheduler/dag"
@@ -51,7 +52,7 @@ func (p pages) order(reason scheduler.Reason) func(*web.Request) (receipt, error
 			}
 		}
 		p.start(d, func(ctx context.Context) (scheduler.Report, error) { return p.pipeline.RunDAG(ctx, order) })
-		return receipt{"Started. Reload the page to follow it.", RunPath(d.Name, run.Interval)}, nil
+		return receipt{"Started. Reload the page to follow it.", dags.RunPath(d.Name, run.Interval)}, nil
 	}
 }
 
@@ -71,5 +72,5 @@ func (p pages) cancel(r *web.Request) (receipt, error) {
 	if err := p.pipeline.Cancel(r.Context(), d.Name, run.Interval); err != nil {
 		return receipt{}, web.Errorf(http.StatusConflict, "%v", err)
 	}
-	return receipt{"Cancelled.", RunPath(d.Name, run.Interval)}, nil
+	return receipt{"Cancelled.", dags.RunPath(d.Name, run.Interval)}, nil
 }

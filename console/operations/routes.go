@@ -4,7 +4,6 @@ package operations
 
 import (
 	"net/http"
-	"time"
 
 	"example.com/sprocket/console/access"
 	"example.com/sprocket/console/background"
@@ -51,11 +50,6 @@ func (p pages) dag(r *web.Request) (*dag.DAG, error) {
 		return nil, web.Errorf(http.StatusNotFound, "%v", err)
 	}
 	return d, nil
-}
-
-// RunPath returns the path of a run's page.
-func RunPath(dag string, interval scheduler.Interval) string {
-	return "/dags/" + dag + "/runs/" + interval.Start.UTC().Format(time.RFC3339)
 }
 
 // trailTo returns the links that lead down to a DAG's page.

@@ -8,6 +8,7 @@ import (
 	"example.com/sprocket/console/chart"
 	"example.com/sprocket/console/ui"
 	"example.com/sprocket/console/web"
+	"example.com/sprocket/dags"
 	"example.com/sprocket/formats/sheet"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/scheduler/dag"
@@ -105,7 +106,7 @@ func (p pages) run(r *web.Request) (runDetail, error) {
 }
 
 func showRun(_ *web.Request, run runDetail) ui.Page {
-	path, zone := RunPath(run.dag.Name, run.interval()), run.dag.Zone
+	path, zone := dags.RunPath(run.dag.Name, run.interval()), run.dag.Zone
 	shown := ui.Page{
 		Title: span(run.interval(), zone), Badge: badge(run.Status),
 		Trail: trailTo(run.dag.Name),
