@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,8 +24,8 @@ func TestSystemdUnitsNameRealCommandsAndFlags(t *testing.T) {
 		if filepath.Base(args[0]) == "sprocket-serve" && command == "serve" { // which is that command alone
 			args = append(args, command)
 		}
-		help, err := exec.CommandContext(t.Context(), "sprocket", append(args[1:], "--help")...).CombinedOutput()
-		assert.NoError(t, err, unit)
-		assert.Contains(t, string(help), "Usage:\n  sprocket "+command+" ", unit)
+		cmd, err := resolve(args[1:], true)
+		require.NoError(t, err, unit)
+		assert.Equal(t, command, cmd.Name(), unit)
 	}
 }
