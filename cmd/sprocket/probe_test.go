@@ -51,7 +51,7 @@ func (p publisher) fails(args ...string) string {
 
 // customersView is all that a probe must leave alone.
 func (p publisher) customersView() (view []string) {
-	for _, table := range strings.Fields("delivery delivery_hourly inventory long_tail ledger ad_requests served_ads") {
+	for table := range strings.FieldsSeq("delivery delivery_hourly inventory long_tail ledger ad_requests served_ads") {
 		view = append(view, p.selects("FROM "+table+" ORDER BY ALL")...)
 	}
 	return append(view, p.must("logs", "export"), p.must("pacing", "--format", "csv"))
