@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -129,18 +128,14 @@ func (b *Book) slowestIDs(ctx context.Context, from, to int64, limit int) (ids [
 
 // documents returns the rows of a query of one column of JSON.
 func documents[T any](ctx context.Context, db *sqldb.DB, query string, args ...any) (all []T, _ error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var text []byte
+	var text []byte
+	err := sqldb.Each(ctx, db, query, args, []any{&text}, func() error {
 		var document T
-		if err := errors.Join(rows.Scan(&text), json.Unmarshal(text, &document)); err != nil {
-			return nil, err
+		if err := json.Unmarshal(text, &document); err != nil {
+			return err
 		}
 		all = append(all, document)
-	}
-	return all, rows.Err()
+		return nil
+	})
+	return all, err
 }

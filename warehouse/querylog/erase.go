@@ -7,6 +7,8 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Erase deletes the entries and results that hold any of some texts, such as a
@@ -30,24 +32,19 @@ func (b *Book) Erase(ctx context.Context, texts ...string) error {
 }
 
 func deleteWhere(ctx context.Context, tx *sql.Tx, table, column string, unwanted func(Query) bool) error {
-	rows, err := tx.QueryContext(ctx, "SELECT id, "+column+" FROM "+table)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	var ids []int64
-	for rows.Next() {
-		var id int64
-		var text []byte
+	var (
+		ids  []int64
+		id   int64
+		text []byte
+	)
+	err := sqldb.Each(ctx, tx, "SELECT id, "+column+" FROM "+table, nil, []any{&id, &text}, func() error {
 		var query Query
-		if err := errors.Join(rows.Scan(&id, &text), json.Unmarshal(text, &query)); err != nil {
-			return err
-		}
+		err := json.Unmarshal(text, &query)
 		if unwanted(query) {
 			ids = append(ids, id)
 		}
-	}
-	err = rows.Err()
+		return err
+	})
 	for _, id := range ids {
 		if err == nil {
 			_, err = tx.ExecContext(ctx, "DELETE FROM "+table+" WHERE id = ?", id)
