@@ -13,32 +13,14 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // ErrFrozen says that an hour's logs have expired, so nothing can be made from them again.
 var ErrFrozen = errors.New("its logs have expired, so it is frozen")
 
-// all returns a query's rows. fields says where in a value the columns go.
-func all[T any](ctx context.Context, x *Index, fields func(*T) []any, query string, args ...any) (values []T, _ error) {
-	rows, err := x.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var value T
-		if err := rows.Scan(fields(&value)...); err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
-}
-
-func whole[T any](value *T) []any { return []any{value} }
-
 func (x *Index) segmentsWhere(ctx context.Context, condition string, args ...any) ([]journal.Segment, error) {
-	return all(ctx, x, func(s *journal.Segment) []any {
+	return sqldb.All(ctx, x.db, func(s *journal.Segment) []any {
 		return []any{&s.Hour, &s.Arrival, &s.Key, &s.Size, &s.Records, &s.Placements, &s.IDBytes, &s.Moved.File, &s.Moved.Offset, &s.Moved.Length}
 	}, `SELECT request_hour, arrival, store_key, size, records, placements, id_bytes, moved_file, moved_offset, moved_length
 		FROM log_segments WHERE `+condition+` ORDER BY request_hour, arrival, ordinal`, args...)
@@ -81,13 +63,13 @@ func (x *Index) Locate(ctx context.Context, segments []journal.Segment) ([]journ
 
 // Loose returns, in order, the hours before one that have several small files which were never moved.
 func (x *Index) Loose(ctx context.Context, before adlog.Hour) ([]adlog.Hour, error) {
-	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours
+	return sqldb.Column[adlog.Hour](ctx, x.db, `SELECT request_hour FROM log_hours
 		WHERE request_hour >= (SELECT frozen FROM log_cursor) AND request_hour < ? AND loose_files > 1 ORDER BY 1`, before)
 }
 
 // Filed returns, in order, every hour that has had a segment, whether or not that counted.
 func (x *Index) Filed(ctx context.Context) ([]adlog.Hour, error) {
-	return all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours
+	return sqldb.Column[adlog.Hour](ctx, x.db, `SELECT request_hour FROM log_hours
 		UNION SELECT request_hour FROM log_segments WHERE request_hour < (SELECT frozen FROM log_cursor) ORDER BY 1`)
 }
 
@@ -122,7 +104,7 @@ func (x *Index) Logged(ctx context.Context, first, last adlog.Hour) (map[adlog.H
 		hour adlog.Hour
 		Logged
 	}
-	rows, err := all(ctx, x, func(r *row) []any { return []any{&r.hour, &r.Records, &r.Through} },
+	rows, err := sqldb.All(ctx, x.db, func(r *row) []any { return []any{&r.hour, &r.Records, &r.Through} },
 		`SELECT request_hour, records, last_arrival FROM log_hours WHERE request_hour BETWEEN ? AND ?`, first, last)
 	hours := make(map[adlog.Hour]Logged, len(rows))
 	for _, r := range rows {
@@ -151,7 +133,7 @@ type Size struct {
 
 // Sizes returns those of the hours whose logs are kept.
 func (x *Index) Sizes(ctx context.Context) ([]Size, error) {
-	return all(ctx, x, func(s *Size) []any { return []any{&s.Hour, &s.Bytes} },
+	return sqldb.All(ctx, x.db, func(s *Size) []any { return []any{&s.Hour, &s.Bytes} },
 		`SELECT request_hour, bytes FROM log_hours WHERE request_hour >= (SELECT frozen FROM log_cursor) AND bytes > 0`)
 }
 
@@ -166,6 +148,6 @@ func (x *Index) Since(ctx context.Context, position string) ([]adlog.Hour, strin
 	if err != nil || last == after {
 		return nil, position, err
 	}
-	hours, err := all(ctx, x, whole[adlog.Hour], `SELECT request_hour FROM log_hours WHERE last_change > ? ORDER BY 1`, after)
+	hours, err := sqldb.Column[adlog.Hour](ctx, x.db, `SELECT request_hour FROM log_hours WHERE last_change > ? ORDER BY 1`, after)
 	return hours, strconv.FormatInt(last, 10), err
 }

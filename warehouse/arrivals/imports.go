@@ -3,11 +3,14 @@ package arrivals
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Import is an import and what has become of it.
@@ -26,7 +29,7 @@ type Import struct {
 
 // Imports returns all imports, oldest first.
 func (x *Index) Imports(ctx context.Context) ([]Import, error) {
-	return all(ctx, x, func(i *Import) []any {
+	return sqldb.All(ctx, x.db, func(i *Import) []any {
 		return []any{&i.Number, millis{&i.Time}, &i.Name, &i.Records, &i.First, &i.Last, millis{&i.Withdrawn}, &i.Reason, &i.SetAside}
 	}, `SELECT arrival, imported_at, name, records, first_hour, last_hour, withdrawn_at, reason, coalesce(late, 0) FROM log_imports
 		LEFT JOIN (SELECT arrival, sum(records) AS late FROM log_segments
@@ -42,7 +45,7 @@ func (x *Index) Withdraw(ctx context.Context, numbers []int64, reason string) (j
 	if err != nil {
 		return journal.Arrival{}, err
 	}
-	doubtful, err := all(ctx, x, whole[int64], `SELECT arrival FROM log_imports WHERE withdrawn_at > 0 OR first_hour < (SELECT frozen FROM log_cursor)`)
+	doubtful, err := sqldb.Column[int64](ctx, x.db, `SELECT arrival FROM log_imports WHERE withdrawn_at > 0 OR first_hour < (SELECT frozen FROM log_cursor)`)
 	if err != nil {
 		return journal.Arrival{}, err
 	}
@@ -50,6 +53,72 @@ func (x *Index) Withdraw(ctx context.Context, numbers []int64, reason string) (j
 		seen = 0 // the journal says why not
 	}
 	return journal.Withdraw(ctx, x.files, numbers, reason, seen)
+}
+
+// DiscardWithdrawn retires the files of the imports that were withdrawn before a time.
+func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
+	type part struct {
+		arrival int64
+		hour    adlog.Hour
+	}
+	parts, err := sqldb.All(ctx, x.db, func(p *part) []any { return []any{&p.arrival, &p.hour} }, `SELECT DISTINCT s.arrival, s.request_hour
+		FROM log_imports i CROSS JOIN log_segments s
+		WHERE i.withdrawn_at BETWEEN 1 AND ? AND s.request_hour BETWEEN i.first_hour AND i.last_hour AND s.arrival = i.arrival
+		ORDER BY 1, 2`, before.UnixMilli())
+	if err != nil {
+		return err
+	}
+	hours := map[int64][]adlog.Hour{}
+	for _, p := range parts {
+		if err := x.separate(ctx, p.hour, p.arrival); errors.Is(err, journal.ErrOvertaken) {
+			continue // until the next time
+		} else if err != nil {
+			return err
+		}
+		hours[p.arrival] = append(hours[p.arrival], p.hour)
+	}
+	if len(hours) == 0 {
+		return nil
+	}
+	var imports []journal.Withdrawn
+	for _, number := range slices.Sorted(maps.Keys(hours)) {
+		imports = append(imports, journal.Withdrawn{Number: number, Hours: hours[number]})
+	}
+	if err := journal.Discard(ctx, x.files, imports); err != nil {
+		return err
+	}
+	return x.Sync(ctx)
+}
+
+// separate moves other segments out of the files that an arrival shares with them in an hour.
+func (x *Index) separate(ctx context.Context, hour adlog.Hour, arrival int64) error {
+	seen, err := x.Position(ctx)
+	if err != nil {
+		return err
+	}
+	kept, err := x.Kept(ctx, hour)
+	if err != nil {
+		return err
+	}
+	others := map[string][]journal.Segment{}
+	for _, segment := range kept {
+		if file := segment.Place().File; segment.Arrival != arrival {
+			others[file] = append(others[file], segment)
+		}
+	}
+	var groups [][]journal.Segment
+	for _, segment := range kept {
+		if file := segment.Place().File; segment.Arrival == arrival && others[file] != nil {
+			groups, others[file] = append(groups, others[file]), nil
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	if err := journal.Replace(ctx, x.files, groups, seen, nil); err != nil {
+		return err
+	}
+	return x.Sync(ctx)
 }
 
 // millis scans a time from milliseconds since 1970, where 0 is none.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // SmallFile is the size below which a file is worth merging with others.
@@ -13,7 +15,7 @@ const SmallFile = 512 << 10
 
 // Retired returns the files that were replaced or expired before a time, and have yet to be deleted.
 func (x *Index) Retired(ctx context.Context, before time.Time) ([]string, error) {
-	return all(ctx, x, whole[string], `SELECT store_key FROM log_retired WHERE retired_at < ? ORDER BY 1`, before.UnixMilli())
+	return sqldb.Column[string](ctx, x.db, `SELECT store_key FROM log_retired WHERE retired_at < ? ORDER BY 1`, before.UnixMilli())
 }
 
 // Delete deletes some retired files.

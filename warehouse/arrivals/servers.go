@@ -10,6 +10,7 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // serversSchema holds what ad servers' arrivals say besides their logs.
@@ -104,7 +105,7 @@ func (x *Index) Arrived(ctx context.Context, run string) (entries int64, err err
 
 // Probes returns the segments of the latest day of probes, by hour.
 func (x *Index) Probes(ctx context.Context) (map[adlog.Hour][]journal.Segment, error) {
-	texts, err := all(ctx, x, whole[[]byte], `SELECT segment FROM probe_arrivals ORDER BY request_hour, arrival, ordinal`)
+	texts, err := sqldb.Column[[]byte](ctx, x.db, `SELECT segment FROM probe_arrivals ORDER BY request_hour, arrival, ordinal`)
 	hours := map[adlog.Hour][]journal.Segment{}
 	for _, text := range texts {
 		var segment journal.Segment

@@ -2,7 +2,6 @@ package arrivals
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -56,69 +55,6 @@ func (f *StrayFinder) Strays(ctx context.Context) ([]string, error) {
 		_, found := slices.BinarySearch(retired, key)
 		return found
 	}), err
-}
-
-// DiscardWithdrawn retires the files of the imports that were withdrawn before a time.
-func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
-	type part struct {
-		arrival int64
-		hour    adlog.Hour
-	}
-	parts, err := all(ctx, x, func(p *part) []any { return []any{&p.arrival, &p.hour} }, `SELECT DISTINCT s.arrival, s.request_hour
-		FROM log_imports i CROSS JOIN log_segments s
-		WHERE i.withdrawn_at BETWEEN 1 AND ? AND s.request_hour BETWEEN i.first_hour AND i.last_hour AND s.arrival = i.arrival
-		ORDER BY 1, 2`, before.UnixMilli())
-	if err != nil || len(parts) == 0 {
-		return err
-	}
-	hours := map[int64][]adlog.Hour{}
-	for _, p := range parts {
-		if err := x.separate(ctx, p.hour, p.arrival); errors.Is(err, journal.ErrOvertaken) {
-			continue // until the next time
-		} else if err != nil {
-			return err
-		}
-		hours[p.arrival] = append(hours[p.arrival], p.hour)
-	}
-	var imports []journal.Withdrawn
-	for _, number := range slices.Sorted(maps.Keys(hours)) {
-		imports = append(imports, journal.Withdrawn{Number: number, Hours: hours[number]})
-	}
-	if err := journal.Discard(ctx, x.files, imports); err != nil {
-		return err
-	}
-	return x.Sync(ctx)
-}
-
-// separate moves other segments out of the files that an arrival shares with them in an hour.
-func (x *Index) separate(ctx context.Context, hour adlog.Hour, arrival int64) error {
-	seen, err := x.Position(ctx)
-	if err != nil {
-		return err
-	}
-	kept, err := x.Kept(ctx, hour)
-	if err != nil {
-		return err
-	}
-	others := map[string][]journal.Segment{}
-	for _, segment := range kept {
-		if file := segment.Place().File; segment.Arrival != arrival {
-			others[file] = append(others[file], segment)
-		}
-	}
-	var groups [][]journal.Segment
-	for _, segment := range kept {
-		if file := segment.Place().File; segment.Arrival == arrival && others[file] != nil {
-			groups, others[file] = append(groups, others[file]), nil
-		}
-	}
-	if len(groups) == 0 {
-		return nil
-	}
-	if err := journal.Replace(ctx, x.files, groups, seen, nil); err != nil {
-		return err
-	}
-	return x.Sync(ctx)
 }
 
 // Lost returns the files of an hour's logs that the journal names and the store lacks.
