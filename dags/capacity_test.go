@@ -158,8 +158,8 @@ func TestTheDigestCountsEachRequestAndAdOnce(t *testing.T) {
 			require.Empty(t, d.Problems)
 			day := d.Business.Day
 			require.Positive(t, day.Impressions)
-			assert.Equal(t, h.rows("SELECT count(*), count_if(filled) "+on("ad_requests", "distributor_id")), []string{fmt.Sprint(day.Requests, day.Filled)})
-			assert.Equal(t, h.rows("SELECT count_if(impression), sum(gross_revenue) "+on("served_ads", "seller_id")), []string{fmt.Sprint(day.Impressions, " ", day.Revenue.Fixed())})
+			assert.Equal(t, []string{fmt.Sprint(day.Requests, day.Filled)}, h.rows("SELECT count(*), count_if(filled) "+on("ad_requests", "distributor_id")))
+			assert.Equal(t, []string{fmt.Sprint(day.Impressions, " ", day.Revenue.Fixed())}, h.rows("SELECT count_if(impression), sum(gross_revenue) "+on("served_ads", "seller_id")))
 			assert.Equal(t, day, p.Digest(t.Context(), date+7, time.Now()).Business.WeekBefore)
 
 			top := func(earners []digest.Earner) (rows []string) {
