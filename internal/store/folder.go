@@ -8,7 +8,9 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 )
 
 // Folder is a [Store] in the local folder that it names.
@@ -33,18 +35,24 @@ func (f Folder) Create(_ context.Context, key string) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := makeDurableDir(filepath.Dir(path)); err != nil {
-		return nil, err
-	}
 	mode := fs.FileMode(0o666)
 	if strings.HasPrefix(key, Private+"/") {
 		mode = 0o600
 	}
-	file, err := os.OpenFile(path+"."+rand.Text()[:8]+partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return nil, err
+	const tries = 100 // a Delete may take the folder for as long as it is empty
+	for range tries {
+		var file *os.File
+		if err = makeDurableDir(filepath.Dir(path)); err == nil {
+			file, err = os.OpenFile(path+"."+rand.Text()[:8]+partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		}
+		if err == nil {
+			return &folderWriter{file: file, path: path}, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 	}
-	return &folderWriter{file: file, path: path}, nil
+	return nil, err
 }
 
 // Open implements [Store].
@@ -113,11 +121,20 @@ func (f Folder) Delete(_ context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	// The folders of dates would otherwise pile up. Rmdir refuses one that is not empty, and a link.
+	for dir := filepath.Dir(key); dated(dir); dir = filepath.Dir(dir) {
+		if syscall.Rmdir(f.Path(dir)) != nil {
+			break
+		}
 	}
 	return nil
 }
+
+// dated reports whether a folder is named for a date, or lies in one that is. Others are few, and soon filled again.
+var dated = regexp.MustCompile(`\d{4}-\d\d-\d\d`).MatchString
 
 type folderFile struct {
 	*os.File

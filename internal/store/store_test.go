@@ -46,6 +46,23 @@ func TestAFolderListsWhatAKilledWriterLeaves(t *testing.T) {
 	assert.Len(t, list(t, s, "a"), 1)
 }
 
+func TestADatesFolderGoesWithItsLastFile(t *testing.T) {
+	s := store.Folder(t.TempDir())
+	var writers sync.WaitGroup
+	for writer := range 4 {
+		writers.Go(func() {
+			key := fmt.Sprint("logs/2026-06-01/12/", writer)
+			for range 50 {
+				assert.NoError(t, store.Put(t.Context(), s, key, nil))
+				assert.NoError(t, s.Delete(t.Context(), key))
+			}
+		})
+	}
+	writers.Wait()
+	assert.NoDirExists(t, s.Path("logs/2026-06-01"))
+	assert.DirExists(t, s.Path("logs"))
+}
+
 // inParts is a size that S3 is sent in two parts.
 const inParts = 16<<20 + 1
 
