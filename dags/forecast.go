@@ -70,7 +70,7 @@ func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Up
 	days, err := j.forecaster().Days(ctx, asOf(step), kept.Logs, func(date table.Date) (string, error) {
 		if date < kept.Logs {
 			logged, err := j.arrivals.Logged(ctx, firstHour(date), firstHour(date+1)-1)
-			return j.identify(logged), err
+			return identify(logged), err
 		}
 		logs, err := j.logsOn(ctx, date)
 		in, logged := sampleInput{}, map[adlog.Hour]arrivals.Logged{}
@@ -82,7 +82,7 @@ func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Up
 			}
 		}
 		inputs[date] = in
-		return j.identify(logged), err
+		return identify(logged), err
 	})
 	for _, day := range days {
 		in := sampleInput{day, inputs[day.Date].Segments}
@@ -92,12 +92,12 @@ func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Up
 }
 
 // identify names a day's logs by what is still known of them once they have expired.
-func (j sampleJob) identify(logged map[adlog.Hour]arrivals.Logged) string {
+func identify(logged map[adlog.Hour]arrivals.Logged) string {
 	maps.DeleteFunc(logged, func(_ adlog.Hour, logs arrivals.Logged) bool { return logs.Records == 0 })
 	if len(logged) == 0 {
 		return ""
 	}
-	return fingerprint(logged, j.config.Warehouse.ExpireAfter)
+	return fingerprint(logged)
 }
 
 func (j sampleJob) logsOn(ctx context.Context, date table.Date) (logs sample.Logs, err error) {

@@ -42,17 +42,14 @@ func (d Day) Keys() []string {
 
 // Days chooses, latest first, the days that a forecast learns from, given what
 // identifies each one's logs: nothing if it has none. The latest of each weekday is sampled.
-// Of the days before frozen, whose logs have expired, it takes only what earlier runs have left.
-func (j Job) Days(ctx context.Context, asOf, frozen table.Date, identify func(table.Date) (string, error)) (days []Day, _ error) {
+// Of the days before frozen, whose logs have expired, it takes only what earlier runs have left,
+// under whatever expire_after.
+func (j Job) Days(ctx context.Context, asOf, frozen table.Date, identify func(table.Date) (string, error)) (days []Day, err error) {
 	var sampled [7]bool
-	stored := map[string]bool{}
+	var stored []generation.Holding
 	if asOf-traffic.Window < frozen {
-		files, err := DayFiles(ctx, j.Files)
-		if err != nil {
+		if stored, err = DayFiles(ctx, j.Files); err != nil {
 			return nil, err
-		}
-		for _, file := range files {
-			stored[file.Key] = true
 		}
 	}
 	for age := table.Date(1); age <= traffic.Window; age++ {
@@ -64,14 +61,24 @@ func (j Job) Days(ctx context.Context, asOf, frozen table.Date, identify func(ta
 		if logs == "" {
 			continue
 		}
-		prefix := fmt.Sprintf("%s/%v-%s", daysFolder, day.Date, logs)
-		available := func(key string) bool { return day.Date >= frozen || stored[key] }
-		if day.Tally = prefix + "-" + formatOf[sample.Tally]() + ".tally"; !available(day.Tally) {
+		keyOf := func(kind string) string {
+			prefix := fmt.Sprintf("%s/%v-%s-", daysFolder, day.Date, logs)
+			if day.Date >= frozen {
+				return fmt.Sprintf("%s%d-%s", prefix, j.Config.Warehouse.ExpireAfter.Milliseconds(), kind)
+			}
+			if i := slices.IndexFunc(stored, func(f generation.Holding) bool {
+				return strings.HasPrefix(f.Key, prefix) && strings.HasSuffix(f.Key, "-"+kind)
+			}); i >= 0 {
+				return stored[i].Key
+			}
+			return ""
+		}
+		if day.Tally = keyOf(formatOf[sample.Tally]() + ".tally"); day.Tally == "" {
 			continue
 		}
-		drawn := fmt.Sprintf("%s-%d-%d-%s.sample", prefix, j.Config.Forecast.SampleSize, j.Config.Forecast.Seed, formatOf[sample.Drawn]())
-		if age <= oldestSample && !sampled[age%7] && available(drawn) {
-			day.Sample, sampled[age%7] = drawn, true
+		if age <= oldestSample && !sampled[age%7] {
+			day.Sample = keyOf(fmt.Sprintf("%d-%d-%s.sample", j.Config.Forecast.SampleSize, j.Config.Forecast.Seed, formatOf[sample.Drawn]()))
+			sampled[age%7] = day.Sample != ""
 		}
 		days = append(days, day)
 	}
