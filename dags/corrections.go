@@ -34,7 +34,7 @@ func (p *Pipeline) DraftCorrection(ctx context.Context, request correct.Request,
 	if err != nil {
 		return draft, err
 	}
-	if draft.Effect, err = e.weigh(ctx, records, draft); err != nil {
+	if draft.Effect, err = p.weigh(ctx, records, draft); err != nil {
 		return draft, err
 	}
 	if draft.Effect.Gross().After >= table.MoneyLimit { // which could leave days that no rollup can write
@@ -51,7 +51,8 @@ type weighing struct {
 
 // weigh reads the logs that a draft touches, unless it has just done so for the
 // same draft and logs, as when a correction follows its dry run.
-func (e *env) weigh(ctx context.Context, records corrections.Records, draft corrections.Record) (total correction.Effect, _ error) {
+func (p *Pipeline) weigh(ctx context.Context, records corrections.Records, draft corrections.Record) (total correction.Effect, _ error) {
+	e := p.env
 	hours, err := e.hoursTouchedBy(ctx, draft)
 	if err != nil {
 		return total, err
@@ -68,7 +69,7 @@ func (e *env) weigh(ctx context.Context, records corrections.Records, draft corr
 	}
 	before, after := records.InForce(), append(records, draft).InForce()
 	inputs := fingerprint(before, after, logged)
-	if known := e.weighed.Load(); known != nil && known.of == inputs {
+	if known := p.weighed.Load(); known != nil && known.of == inputs {
 		return known.effect, nil
 	}
 
@@ -92,7 +93,7 @@ func (e *env) weigh(ctx context.Context, records corrections.Records, draft corr
 	if err := group.Wait(); err != nil {
 		return total, err
 	}
-	e.weighed.Store(&weighing{inputs, total})
+	p.weighed.Store(&weighing{inputs, total})
 	return total, nil
 }
 

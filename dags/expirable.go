@@ -11,9 +11,12 @@ import (
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/datacenter"
 	"example.com/sprocket/formats/facts"
+	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/load"
+	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
@@ -55,16 +58,40 @@ func (e *env) obstacle(ctx context.Context, live generation.Generation) (string,
 	return "", nil
 }
 
+// dueLogs returns the date before which the settings let logs go. Freezing is for good, so it
+// goes no further past the last such logs than is needed for all that was made from them to
+// expire. The dates after that stay open, to the import of history or once a wrong clock is put right.
+func (e *env) dueLogs(ctx context.Context, now time.Time) (table.Date, error) {
+	wanted := retention.FirstKept(e.config.Retention.Logs, now)
+	last, err := e.arrivals.LastBefore(ctx, firstHour(wanted))
+	if err != nil || last == 0 {
+		return 0, err
+	}
+	lastLocal := dateOfHour(last) + 1
+	return min(wanted, lastLocal+1+table.Date(config.FactsMargin)), nil
+}
+
 // expirableLogs stops short of the first hour that may still get logs, or whose logs hold what the warehouse lacks.
 func (e *env) expirableLogs(ctx context.Context, x Expiry, wanted table.Date, now time.Time) (limit, error) {
 	l := limit{before: wanted}
 	heard, heardErr := datacenter.NewBoard(e.files).HeardUntil(ctx, now)
-	logged, loggedErr := e.arrivals.Logged(ctx, firstHour(x.From.Logs), firstHour(wanted)-1)
-	loaded, loadedErr := e.loadedHours(ctx, x.live)
-	if err := errors.Join(heardErr, loggedErr, loadedErr); err != nil {
+	holding, holdingErr := fleet.NewAccounts(e.files).Holding(ctx, wanted.Midnight().Add(e.config.Warehouse.ExpireAfter))
+	if err := errors.Join(heardErr, holdingErr); err != nil {
 		return l, err
 	}
-	l.lower(table.DateOf(heard.Add(-e.config.Warehouse.ExpireAfter).UTC()), "a datacenter is out of touch, and may have more logs")
+	awaitLogsFrom := func(from time.Time, why string) {
+		l.lower(table.DateOf(from.Add(-e.config.Warehouse.ExpireAfter).UTC()), why)
+	}
+	awaitLogsFrom(heard, "a datacenter is out of touch, and may have more logs")
+	for _, account := range holding {
+		awaitLogsFrom(account.Until, fmt.Sprintf("ad server %s may hold more logs: "+
+			"let it ship, start it again or, if its disk is lost, run 'sprocket rollout forget %[1]s'", account.Server.Server()))
+	}
+	logged, loggedErr := e.arrivals.Logged(ctx, firstHour(x.From.Logs), firstHour(wanted)-1)
+	loaded, loadedErr := e.loadedHours(ctx, x.live)
+	if err := errors.Join(loggedErr, loadedErr); err != nil {
+		return l, err
+	}
 
 	digestOf := x.corrections.InForce().Digests()
 	for _, hour := range slices.Sorted(maps.Keys(logged)) {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -46,17 +45,11 @@ func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ e
 	return result.Digest, nil
 }
 
-// expirable finds the names of the tables that expire, with a few words that only look like them.
-var expirable = regexp.MustCompile(`(?i)\b(delivery|delivery_hourly|inventory|long_tail|ad_requests|served_ads)\b`)
-
 // checkKept keeps a run over an interval that has expired from replacing its file with an empty one.
 func checkKept(kept generation.Horizons, q scheduler.Query) error {
-	for _, word := range expirable.FindAllString(q.Text, -1) {
-		name, zone := table.Name(strings.ToLower(word)), q.Zone
-		switch name { //nolint:exhaustive // the others are dated by the network's clock, which is likely the DAG's
-		case "long_tail":
-			name = table.ByVideo
-		case table.AdRequests, table.ServedAds:
+	for _, name := range query.ExpiringTables(q.Text) {
+		zone := q.Zone // which is likely the networks'
+		if name == table.AdRequests || name == table.ServedAds {
 			zone = time.UTC
 		}
 		if err := kept.Lacks(name, table.DateOf(q.Interval.Start.In(zone))); err != nil {

@@ -43,6 +43,7 @@ type Pipeline struct {
 	Monitor *monitor.Monitor
 	env     *env
 	queries *querylog.Book
+	weighed atomic.Pointer[weighing] // the last draft of a correction
 }
 
 // env is what jobs work with.
@@ -55,7 +56,6 @@ type env struct {
 	networks *networkCache
 	indexes  indexCache
 	hours    *hoursCache
-	weighed  *atomic.Pointer[weighing] // the last draft of a correction
 
 	corrections corrections.Book
 	placements  placement.Book
@@ -68,7 +68,7 @@ func openEnv(ctx context.Context, settings config.Config, files store.Store, sou
 	}
 	return &env{
 		config: settings, files: files, node: node.New(settings, files), catalog: source, arrivals: index,
-		networks: new(networkCache), hours: new(hoursCache), indexes: newIndexCache(), weighed: new(atomic.Pointer[weighing]),
+		networks: new(networkCache), hours: new(hoursCache), indexes: newIndexCache(),
 		corrections: corrections.Open(files), placements: placement.Open(files),
 	}, nil
 }

@@ -11,7 +11,6 @@ import (
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
-	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/corrections"
@@ -52,7 +51,7 @@ func (p *Pipeline) Retention(ctx context.Context, now time.Time) ([]retention.St
 	if err != nil {
 		return nil, x, err
 	}
-	stocks, err := retention.Survey(ctx, p.env.files, p.env.arrivals, p.env.config.Retention, x.To)
+	stocks, err := retention.Survey(ctx, p.env.files, p.env.arrivals, p.env.config.Retention, x.From, x.To, now)
 	return stocks, x, err
 }
 
@@ -80,17 +79,11 @@ func (e *env) planExpiry(ctx context.Context, now time.Time) (x Expiry, err erro
 		return x, err
 	}
 	settings := e.config.Retention
-	logs := limit{before: retention.FirstKept(settings.Logs, now)}
-	oldest, err := e.arrivals.Oldest(ctx)
-	if err != nil {
+	var logs limit
+	if logs.before, err = e.dueLogs(ctx, now); err != nil {
 		return x, err
 	}
-	advance := func(facts table.Date) retention.Horizons {
-		if oldest >= firstHour(logs.before) { // a home with no logs so old stays open to the import of its history
-			logs.before = 0
-		}
-		return x.From.Advance(settings, logs.before, facts, now)
-	}
+	advance := func(facts table.Date) retention.Horizons { return x.From.Advance(settings, logs.before, facts, now) }
 	facts := limit{before: retention.FirstKept(settings.Facts, now)}
 	if advance(facts.before) == x.From {
 		return x, nil
@@ -176,40 +169,4 @@ func (e *env) fixZones(ctx context.Context, x Expiry) error {
 		}
 	}
 	return e.catalog.FixZones(ctx, zones)
-}
-
-// checkRetention finds records that count in nothing, and logs that should have expired days ago.
-func (e *env) checkRetention(ctx context.Context, now time.Time) (findings []monitor.Finding, _ error) {
-	if err := e.arrivals.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	aside, err := e.arrivals.SetAside(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(aside) > 0 {
-		var records, last int64
-		for _, segment := range aside {
-			records, last = records+segment.Records, max(last, segment.Arrival)
-		}
-		findings = append(findings, monitor.Finding{
-			Kind: "logs-set-aside", Subject: fmt.Sprint("arrival ", last), Priority: monitor.P3, // so that each new one is heard of
-			Message: fmt.Sprintf("records came after their hours' logs had expired, and count in nothing: %d in all, of requests from %s to %s",
-				records, dateOfHour(aside[0].Hour), dateOfHour(aside[len(aside)-1].Hour)),
-		})
-	}
-
-	const grace = 2 // days
-	frozen, err := e.arrivals.Frozen(ctx)
-	if err != nil {
-		return nil, err
-	}
-	overdue, err := e.arrivals.Hours(ctx, frozen, firstHour(retention.FirstKept(e.config.Retention.Logs, now)-grace)-1)
-	if len(overdue) > 0 {
-		findings = append(findings, monitor.Finding{
-			Kind: "retention-overdue", Priority: monitor.P3,
-			Message: fmt.Sprintf("logs of %s are past retention.logs and still kept: 'sprocket retention show' says why", dateOfHour(overdue[0])),
-		})
-	}
-	return findings, err
 }

@@ -19,6 +19,7 @@ import (
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/correction"
+	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
@@ -86,7 +87,44 @@ func (h *home) retentionFindings(today table.Date) (kinds []string) {
 
 func TestNothingExpiresByDefault(t *testing.T) {
 	h := loadedExample(t)
+	h.logNoons(1)
+	h.withdraw(h.lastEntry())
+	logs := h.stored("logs")
 	assert.Zero(t, h.expire(inJune(1)+50*365).To)
+	h.collect(50 * 365 * oneDay)
+	assert.Equal(t, logs, h.stored("logs"))
+}
+
+func TestDatesLongAfterTheLastLogsStayOpen(t *testing.T) {
+	h := loadedWeek(t)
+	assert.Equal(t, inJune(11), h.expire(inJune(1)+50*365).To.Logs, "as by a clock that is wrong")
+	assert.Equal(t, []string{"0"}, h.rows("SELECT count(*) FROM delivery"))
+	h.logNoons(11)
+	h.backfill()
+	assert.Equal(t, []string{"1"}, h.rows("SELECT sum(impressions) FROM delivery WHERE network_id = 1"))
+}
+
+func TestLogsWaitForAServerThatMayHoldMore(t *testing.T) {
+	h := loadedWeek(t)
+	accounts := fleet.NewAccounts(h.files)
+	require.NoError(t, accounts.PostAccount(t.Context(), fleet.Account{Server: "a@b~c", Run: "r", Until: inJune(5).Midnight().Add(time.Minute)}))
+	x := h.expire(inJune(9))
+	assert.Contains(t, x.Waits, "sprocket rollout forget a@b")
+	assert.Equal(t, inJune(4), x.To.Logs, "it may hold beacons of the day before")
+
+	require.NoError(t, accounts.Close(t.Context(), []string{"r"}))
+	assert.Equal(t, inJune(8), h.expire(inJune(9)).To.Logs)
+}
+
+func TestFrozenHoursAreNoGarbageWhenTheirGenerationsAreLost(t *testing.T) {
+	h := loadedWeek(t)
+	h.config.Retention = config.Retention{Logs: 1}
+	h.expire(inJune(5))
+	require.NoError(t, os.RemoveAll(h.folder().Path("warehouse/generations")))
+	h.backfillDates("2026-06-06", lastDate)
+	files := h.stored("warehouse/facts")
+	h.collect(2 * oneDay)
+	assert.Equal(t, files, h.stored("warehouse/facts"))
 }
 
 func TestAHomeWithoutOldLogsStaysOpenToItsHistory(t *testing.T) {
@@ -201,12 +239,13 @@ func TestTheSchedulerLeavesExpiredDatesAlone(t *testing.T) {
 	raiseThreshold(h)
 	assert.Empty(t, h.serve())
 	assert.Equal(t, []string{"logs-set-aside"}, h.retentionFindings(inJune(20)))
+	assert.Empty(t, h.retentionFindings(table.DateOf(time.Now().UTC())+8), "a week later")
 
 	h.with(func(p *dags.Pipeline) {
 		second := scheduler.Interval{Start: inJune(2).Midnight(), End: inJune(3).Midnight()}
 		report, err := p.RunDAG(t.Context(), scheduler.Order{DAG: "billing", Reason: scheduler.Backfill, Intervals: []scheduler.Interval{second}, Force: true})
 		require.NoError(t, err)
-		assert.Contains(t, fmt.Sprint(report.Failures), "the delivery rows before 2026-06-17 have expired")
+		assert.Contains(t, fmt.Sprint(report.Failures), "the delivery rows before 2026-06-04 have expired")
 	})
 	assert.Equal(t, exported, h.read("videos-2026-06-02.csv"))
 	assert.Equal(t, []string{"0"}, h.rows("SELECT count(*) FROM delivery"))
@@ -226,6 +265,7 @@ func TestAForecastKeepsWhatItLearnedFromExpiredLogs(t *testing.T) {
 	const forecast = "SELECT sum(hash(t::VARCHAR)) FROM forecast_lines t"
 	want := h.rows(forecast)
 	h.loseRunState()
+	h.config.Warehouse.ExpireAfter /= 2
 	assert.Equal(t, first.Basis, h.forecast(9).Basis)
 	assert.Equal(t, want, h.rows(forecast))
 
@@ -265,7 +305,7 @@ func TestALongFlightKeepsItsCountAndPassesWhatIsSetAside(t *testing.T) {
 func TestTheGarbageOfLogsIsCollected(t *testing.T) {
 	mariadb.Each(t, func(t *testing.T, state sqldb.Source) {
 		h := newHome(t, exampleCatalog)
-		h.config.State.MySQL = state.DSN
+		h.config.State.MySQL, h.config.Retention.Withdrawn = state.DSN, 30
 		h.logNoons(1, 2)
 		h.logNoons(1, 2)
 		noon := adlog.HourOf(inJune(1).Midnight()) + 12

@@ -39,6 +39,7 @@ func (a *app) openArrivals(ctx context.Context) (*arrivals.Index, error) {
 func logsExportCommand(app *app) *cobra.Command {
 	var from, to dateFlag
 	var output string
+	var setAside bool
 	cmd := &cobra.Command{
 		Use:     "export",
 		Short:   "Write the stored logs as one text log, with their stamps",
@@ -53,9 +54,13 @@ func logsExportCommand(app *app) *cobra.Command {
 				return err
 			}
 			defer index.Close()
+			export := ingest.Export
+			if setAside {
+				export = ingest.ExportSetAside
+			}
 			var gaps ingest.Gaps
 			err = writeOutput(output, cmd.OutOrStdout(), func(out io.Writer) (err error) {
-				gaps, err = ingest.Export(cmd.Context(), app.files, index, ingest.Dates{From: from.Time, To: to.Time}, out)
+				gaps, err = export(cmd.Context(), app.files, index, ingest.Dates{From: from.Time, To: to.Time}, out)
 				return err
 			})
 			for _, skipped := range gaps.Damage {
@@ -74,6 +79,7 @@ func logsExportCommand(app *app) *cobra.Command {
 	cmd.Flags().Var(&from, "from", "first UTC date of requests (default: the earliest)")
 	cmd.Flags().Var(&to, "to", "last UTC date of requests (default: the latest)")
 	cmd.Flags().StringVar(&output, "output", "", "write to this `FILE` instead of stdout, compressed if it ends in .gz")
+	cmd.Flags().BoolVar(&setAside, "set-aside", false, "write only the records that came after their hours' logs had expired")
 	return cmd
 }
 

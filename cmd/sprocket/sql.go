@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -33,5 +35,10 @@ func (a *app) query(ctx context.Context, out io.Writer, format printer.Format, s
 		return err
 	}
 	defer session.Close()
+	for _, name := range query.ExpiringTables(sql) {
+		if lack := session.Kept.Lacks(name, 0); lack != nil {
+			fmt.Fprintln(os.Stderr, "sprocket: warning:", lack)
+		}
+	}
 	return session.Print(ctx, out, format, sql)
 }

@@ -9,6 +9,8 @@ const (
 	ByAudience Name = "by_audience"
 	ByVideo    Name = "by_video"
 	Viewers    Name = "viewers"
+	// LongTail is that view, of [ByVideo].
+	LongTail Name = "long_tail"
 )
 
 // Summary is the measures of a summary's row.

@@ -118,7 +118,6 @@ func Default(home Home) Config {
 			ExpireAfter:    6 * time.Hour,
 			KeepSuperseded: 24 * time.Hour,
 		},
-		Retention: defaultRetention(),
 		Forecast:  defaultForecast(),
 		Temporal:  defaultTemporal(),
 		Probe:     defaultProbe(),

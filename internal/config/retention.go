@@ -57,8 +57,6 @@ func (d Days) String() string {
 	return fmt.Sprintf("%dd", int32(d))
 }
 
-func defaultRetention() Retention { return Retention{Withdrawn: 30} }
-
 // check keeps anything from expiring before what it is made from, which would only make it again.
 func (r Retention) check(expireAfter time.Duration) error {
 	if r.Logs != Forever && float64(r.Logs) <= expireAfter.Hours()/24 {

@@ -23,5 +23,5 @@ func TestRetentionThatWouldLoseDataUnawaresIsRefused(t *testing.T) {
 	}
 	c := Default("")
 	require.NoError(t, c.decode([]byte("retention: {logs: 1 day, facts: 90 days, daily: forever}")))
-	assert.Equal(t, Retention{Logs: 1, Facts: 90, Withdrawn: 30}, c.Retention)
+	assert.Equal(t, Retention{Logs: 1, Facts: 90}, c.Retention)
 }

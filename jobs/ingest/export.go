@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/adlog"
@@ -54,6 +55,24 @@ func Export(ctx context.Context, files store.Store, index *arrivals.Index, dates
 		if gaps.Damage = append(gaps.Damage, damage...); err != nil {
 			return gaps, err
 		}
+	}
+	return gaps, log.Flush()
+}
+
+// ExportSetAside is [Export] for the records that came for frozen hours.
+func ExportSetAside(ctx context.Context, files store.Store, index *arrivals.Index, dates Dates, out io.Writer) (gaps Gaps, _ error) {
+	if err := index.Sync(ctx); err != nil {
+		return gaps, err
+	}
+	segments, err := index.SetAside(ctx)
+	if err != nil {
+		return gaps, err
+	}
+	first, last := dates.hours()
+	segments = slices.DeleteFunc(segments, func(s journal.Segment) bool { return s.Hour < first || s.Hour > last })
+	log := textlog.NewWriter(out)
+	if gaps.Damage, err = journal.Read(ctx, files, segments, log.WriteBlock); err != nil {
+		return gaps, err
 	}
 	return gaps, log.Flush()
 }

@@ -3,10 +3,12 @@ package retention
 import (
 	"context"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"time"
 
+	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
@@ -72,8 +74,8 @@ func (c Collector) collectLogs(ctx context.Context, sweep sweep, now time.Time) 
 	if err := c.Index.Sync(ctx); err != nil {
 		return err
 	}
-	if days := c.Config.Retention.Withdrawn; sweep.due && days != config.Forever {
-		if err := c.Index.DiscardWithdrawn(ctx, now.AddDate(0, 0, -int(days))); err != nil {
+	if kept := FirstKept(c.Config.Retention.Withdrawn, now); kept != 0 {
+		if err := c.Index.DiscardWithdrawn(ctx, kept.Midnight()); err != nil {
 			return err
 		}
 	}
@@ -101,6 +103,7 @@ func (c Collector) collectLogs(ctx context.Context, sweep sweep, now time.Time) 
 // strays returns the old files in some folders that were never committed, and the
 // segments among them that never reached the journal.
 func (c Collector) strays(ctx context.Context, folders []string, now time.Time) (unfinished []string, _ error) {
+	_, inBucket := c.Files.(*store.S3) // which has no such files of ours
 	finder := c.Index.FindStrays()
 	for _, folder := range folders {
 		for info, err := range c.Files.List(ctx, folder) {
@@ -108,7 +111,7 @@ func (c Collector) strays(ctx context.Context, folders []string, now time.Time) 
 			case err != nil:
 				return nil, err
 			case now.Sub(info.Written) < journal.Patience:
-			case store.IsPartial(info.Key):
+			case !inBucket && store.IsPartial(info.Key):
 				unfinished = append(unfinished, info.Key)
 			default:
 				if err := finder.Consider(ctx, info.Key); err != nil {
@@ -126,10 +129,15 @@ func (c Collector) collectWarehouse(ctx context.Context, sweep sweep, now time.T
 	if err != nil {
 		return err
 	}
-	search := generation.Search{Keep: c.Config.Warehouse.KeepSuperseded, Sweep: sweep.due, Needed: func(ctx context.Context) ([]string, error) {
+	search := generation.Search{Keep: c.Config.Warehouse.KeepSuperseded, Needed: func(ctx context.Context) ([]string, error) {
 		keys, err := c.Results(ctx)
 		return slices.DeleteFunc(keys, kept.closes), err
 	}}
+	if sweep.due {
+		if search.Sweep, err = c.hasFrozenHours(ctx, kept); err != nil {
+			return err
+		}
+	}
 	garbage, err := search.Garbage(ctx, c.Files, now)
 	if err != nil {
 		return err
@@ -146,6 +154,28 @@ func (c Collector) collectWarehouse(ctx context.Context, sweep sweep, now time.T
 		}
 	}
 	return c.delete(ctx, garbage)
+}
+
+// hasFrozenHours reports whether the live generation has all that had logs. If not, generations
+// have been lost, and files that nothing names may be all that is left of those hours.
+func (c Collector) hasFrozenHours(ctx context.Context, kept Horizons) (bool, error) {
+	if kept.Logs == 0 {
+		return true, nil
+	}
+	logged, err := c.Index.Logged(ctx, 0, adlog.HourOf(kept.Logs.Midnight())-1)
+	if err != nil {
+		return false, err
+	}
+	live, err := generation.Live(ctx, c.Files)
+	if err != nil {
+		return false, err
+	}
+	hours, err := generation.ReadManifest(ctx, c.Files, live.Manifests[generation.Hours])
+	for _, partition := range hours.Partitions {
+		delete(logged, adlog.HourOf(partition.Start))
+	}
+	maps.DeleteFunc(logged, func(_ adlog.Hour, logs arrivals.Logged) bool { return logs.Records == 0 })
+	return len(logged) == 0, err
 }
 
 var dateInKey = regexp.MustCompile(`/(utc_)?date=([\d-]+)/`)

@@ -15,8 +15,9 @@ import (
 
 // The kinds of logs.
 const (
-	Logs     generation.Kind = "logs"
-	SetAside generation.Kind = "set_aside"
+	Logs      generation.Kind = "logs"
+	SetAside  generation.Kind = "set_aside"
+	Withdrawn generation.Kind = "withdrawn"
 )
 
 // Kinds lists those that can expire.

@@ -2,9 +2,11 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
@@ -34,9 +36,9 @@ func (e *Extent) add(date table.Date, bytes int64) {
 	e.First, e.Last, e.Bytes = min(e.First, date), max(e.Last, date), e.Bytes+bytes
 }
 
-// Survey returns the stock of each kind, given the horizons that it is to have. It
+// Survey returns the stock of each kind, given the horizons that it has and is to have. It
 // reads the manifests and the index of logs, and lists only the forecast's days.
-func Survey(ctx context.Context, files store.Store, index *arrivals.Index, settings config.Retention, to Horizons) ([]Stock, error) {
+func Survey(ctx context.Context, files store.Store, index *arrivals.Index, settings config.Retention, from, to Horizons, now time.Time) ([]Stock, error) {
 	stocks := []Stock{
 		{Kind: Logs, Keep: settings.Logs}, {Kind: generation.FactsKind, Keep: settings.Facts},
 		{Kind: generation.ViewersKind, Keep: settings.Viewers}, {Kind: generation.HourlyKind, Keep: settings.Hourly},
@@ -50,10 +52,19 @@ func Survey(ctx context.Context, files store.Store, index *arrivals.Index, setti
 			stock.Expiring.add(h.Date, h.Bytes)
 		}
 	})
-	if err != nil {
+	parts, partsErr := index.Withdrawn(ctx)
+	if err := errors.Join(err, partsErr); err != nil {
 		return nil, fmt.Errorf("survey what is held: %w", err)
 	}
-	return stocks, nil
+	withdrawn := Stock{Kind: Withdrawn, Keep: settings.Withdrawn}
+	for _, part := range parts {
+		date := table.DateOf(part.Hour.Start().Time())
+		withdrawn.Held.add(date, part.Bytes)
+		if from.Logs <= date && date < to.Logs || part.Since.Before(FirstKept(settings.Withdrawn, now).Midnight()) {
+			withdrawn.Expiring.add(date, part.Bytes)
+		}
+	}
+	return append(stocks, withdrawn), nil
 }
 
 func eachHolding(ctx context.Context, files store.Store, index *arrivals.Index, visit func(generation.Holding)) error {

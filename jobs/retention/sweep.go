@@ -44,9 +44,8 @@ func nextSweep(ctx context.Context, files store.Store, now time.Time) (s sweep, 
 	if err != nil {
 		return s, err
 	}
-	_ = json.Unmarshal(text, &s.last) // without a note, everything is due
-	if s.last.Version > version {
-		return s, fmt.Errorf("%s: %w", sweeps.Key(number), frame.ErrNewer)
+	if err := frame.DecodeJSON(text, version, &s.last); errors.Is(err, frame.ErrNewer) { // without a note, everything is due
+		return s, fmt.Errorf("%s: %w", sweeps.Key(number), err)
 	}
 	s.number, s.now = number, now.UTC()
 	s.full = now.Sub(s.last.Full).Abs() >= fullEvery
@@ -78,8 +77,8 @@ func (s sweep) record(ctx context.Context, files store.Store) error {
 	if err != nil {
 		return err
 	}
-	if err := store.Put(ctx, files, sweeps.Key(s.number+1), text); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := sweeps.Add(ctx, files, s.number+1, text); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return files.Delete(ctx, sweeps.Key(s.number))
+	return sweeps.Trim(ctx, files, s.number+1)
 }

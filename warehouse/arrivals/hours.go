@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -119,9 +118,9 @@ func (x *Index) Hours(ctx context.Context, first, last adlog.Hour) ([]adlog.Hour
 	return slices.Sorted(maps.Keys(hours)), err
 }
 
-// Oldest returns the first hour that has had logs, or the last that there can be.
-func (x *Index) Oldest(ctx context.Context) (hour adlog.Hour, _ error) {
-	err := x.db.QueryRowContext(ctx, `SELECT coalesce(min(request_hour), ?) FROM log_hours`, int64(math.MaxInt64)).Scan(&hour)
+// LastBefore returns the last hour before one that has had logs, or 0.
+func (x *Index) LastBefore(ctx context.Context, before adlog.Hour) (hour adlog.Hour, _ error) {
+	err := x.db.QueryRowContext(ctx, `SELECT coalesce(max(request_hour), 0) FROM log_hours WHERE request_hour < ?`, before).Scan(&hour)
 	return hour, err
 }
 

@@ -55,30 +55,36 @@ func (x *Index) Withdraw(ctx context.Context, numbers []int64, reason string) (j
 	return journal.Withdraw(ctx, x.files, numbers, reason, seen)
 }
 
+// WithdrawnHour is what is stored of a withdrawn import in one hour.
+type WithdrawnHour struct {
+	Arrival int64
+	Since   time.Time
+	Size
+}
+
+// Withdrawn returns those that have yet to be discarded, by arrival and hour.
+func (x *Index) Withdrawn(ctx context.Context) ([]WithdrawnHour, error) {
+	return sqldb.All(ctx, x.db, func(w *WithdrawnHour) []any { return []any{&w.Arrival, &w.Hour, millis{&w.Since}, &w.Bytes} },
+		`SELECT s.arrival, s.request_hour, max(i.withdrawn_at), sum(s.size) FROM log_imports i CROSS JOIN log_segments s
+		WHERE i.withdrawn_at > 0 AND s.request_hour BETWEEN i.first_hour AND i.last_hour AND s.arrival = i.arrival
+		GROUP BY 1, 2 ORDER BY 1, 2`)
+}
+
 // DiscardWithdrawn retires the files of the imports that were withdrawn before a time.
 func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
-	type part struct {
-		arrival int64
-		hour    adlog.Hour
-	}
-	parts, err := sqldb.All(ctx, x.db, func(p *part) []any { return []any{&p.arrival, &p.hour} }, `SELECT DISTINCT s.arrival, s.request_hour
-		FROM log_imports i CROSS JOIN log_segments s
-		WHERE i.withdrawn_at BETWEEN 1 AND ? AND s.request_hour BETWEEN i.first_hour AND i.last_hour AND s.arrival = i.arrival
-		ORDER BY 1, 2`, before.UnixMilli())
-	if err != nil {
+	parts, err := x.Withdrawn(ctx)
+	parts = slices.DeleteFunc(parts, func(p WithdrawnHour) bool { return !p.Since.Before(before) })
+	if err != nil || len(parts) == 0 {
 		return err
 	}
 	hours := map[int64][]adlog.Hour{}
 	for _, p := range parts {
-		if err := x.separate(ctx, p.hour, p.arrival); errors.Is(err, journal.ErrOvertaken) {
+		if err := x.separate(ctx, p.Hour, p.Arrival); errors.Is(err, journal.ErrOvertaken) {
 			continue // until the next time
 		} else if err != nil {
 			return err
 		}
-		hours[p.arrival] = append(hours[p.arrival], p.hour)
-	}
-	if len(hours) == 0 {
-		return nil
+		hours[p.Arrival] = append(hours[p.Arrival], p.Hour)
 	}
 	var imports []journal.Withdrawn
 	for _, number := range slices.Sorted(maps.Keys(hours)) {

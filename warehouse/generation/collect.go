@@ -55,19 +55,23 @@ func (s Search) Garbage(ctx context.Context, files store.Store, now time.Time) (
 		return nil, nil
 	}
 
-	staying, err := h.live.keys(ctx, files)
+	// Only a rollback retires files whose task has not been done again.
+	var needed []string
+	if s.Sweep || h.held {
+		if needed, err = s.Needed(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// A load since the history was read may have published a file that is needed no more.
+	latest, err := Live(ctx, files)
 	if err != nil {
 		return nil, err
 	}
-	// Only a rollback retires files whose task has not been done again.
-	if s.Sweep || h.held {
-		needed, err := s.Needed(ctx)
-		if err != nil {
-			return nil, err
-		}
-		staying = append(staying, needed...)
+	staying, err := keysOf(ctx, files, h.live, latest)
+	if err != nil {
+		return nil, err
 	}
-	for _, key := range slices.Concat(staying, h.superseded) {
+	for _, key := range slices.Concat(needed, staying, h.superseded) {
 		delete(h.due, key)
 	}
 	return append(slices.Sorted(maps.Keys(h.due)), h.superseded...), nil
@@ -107,11 +111,14 @@ func readHistory(ctx context.Context, files store.Store, retiredBy time.Time) (h
 	return h, nil
 }
 
-// keys returns all that a generation needs, with its holds.
-func (g Generation) keys(ctx context.Context, files store.Store) (keys []string, _ error) {
-	manifests := slices.Collect(maps.Values(g.Manifests))
-	for _, hold := range g.Holds {
-		manifests = append(manifests, hold.Hours, hold.Days)
+// keysOf returns all that some generations need, with their holds.
+func keysOf(ctx context.Context, files store.Store, all ...Generation) (keys []string, _ error) {
+	var manifests []string
+	for _, g := range all {
+		manifests = slices.AppendSeq(manifests, maps.Values(g.Manifests))
+		for _, hold := range g.Holds {
+			manifests = append(manifests, hold.Hours, hold.Days)
+		}
 	}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(manifests))) {
 		manifest, err := ReadManifest(ctx, files, key)

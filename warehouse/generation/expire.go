@@ -50,7 +50,7 @@ func KindOf(name table.Name) Kind {
 		return ViewersKind
 	case table.DeliveryHourly:
 		return HourlyKind
-	case table.Delivery, table.Inventory, table.ByHour, table.BySite, table.ByLine, table.ByAudience, table.ByVideo:
+	case table.Delivery, table.Inventory, table.ByHour, table.BySite, table.ByLine, table.ByAudience, table.ByVideo, table.LongTail:
 		return DailyKind
 	default:
 		return Permanent

@@ -81,6 +81,19 @@ func TestACollectorThatIsOvertakenDeletesNothingLive(t *testing.T) {
 	assert.FileExists(t, files.Path("warehouse/old.json"))
 }
 
+func TestWhatIsLoadedOrReplacedDuringASweepIsNoGarbage(t *testing.T) {
+	ctx, files := t.Context(), store.Folder(t.TempDir())
+	require.NoError(t, generation.WriteManifest(ctx, files, "warehouse/waiting", generation.Manifest{}))
+	require.NoError(t, generation.WriteManifest(ctx, files, "warehouse/read", generation.Manifest{}))
+	require.NoError(t, generation.Switch(ctx, files, []generation.Change{{Shard: "a", To: "warehouse/read"}}))
+	loadedAndForgotten := func(context.Context) ([]string, error) {
+		return nil, generation.Switch(ctx, files, []generation.Change{{Shard: "a", From: "warehouse/read", To: "warehouse/waiting"}})
+	}
+	garbage, err := generation.Search{Sweep: true, Needed: loadedAndForgotten}.Garbage(ctx, files, time.Now().Add(48*time.Hour))
+	require.NoError(t, err)
+	assert.Empty(t, garbage)
+}
+
 func TestASwitchThatStoodStillPastCollectionKnowsThatItLost(t *testing.T) {
 	ctx, files := t.Context(), store.Folder(t.TempDir())
 	load := func(files store.Store, shard generation.Shard, from, to string) error {
