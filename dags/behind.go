@@ -60,7 +60,7 @@ func (e *env) doubtfulDays(ctx context.Context, last table.Date) (doubtful days,
 	hours, dates, digestOf := map[adlog.Hour]generation.Counted{}, map[table.Date]bool{}, records.InForce().Digests()
 	for hour, logs := range logged {
 		hours[hour] = generation.Counted{Records: logs.Records, Through: logs.Through, Corrections: digestOf(hour)}
-		date := table.DateOf(hour.Start().Time())
+		date := table.DateOfHour(hour)
 		dates[date-1], dates[date], dates[date+1] = true, true, true
 	}
 	noted := map[generation.Span]generation.Counted{}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/journal"
+	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/retention"
 )
@@ -39,7 +40,7 @@ func (e *env) findSetAside(ctx context.Context, now time.Time) ([]monitor.Findin
 	return []monitor.Finding{{
 		Kind: "logs-set-aside", Subject: fmt.Sprint("arrival ", last), Priority: monitor.P3, // so that each new one is heard of
 		Message: fmt.Sprintf("records came after their hours' logs had expired, and count in nothing: %d in all, of requests from %s to %s",
-			records, dateOfHour(aside[0].Hour), dateOfHour(aside[len(aside)-1].Hour)),
+			records, table.DateOfHour(aside[0].Hour), table.DateOfHour(aside[len(aside)-1].Hour)),
 	}}, nil
 }
 
@@ -50,12 +51,12 @@ func (e *env) findOverdue(ctx context.Context, now time.Time) ([]monitor.Finding
 	if err != nil {
 		return nil, err
 	}
-	overdue, err := e.arrivals.Hours(ctx, frozen, firstHour(retention.FirstKept(e.config.Retention.Logs, now)-grace)-1)
+	overdue, err := e.arrivals.Hours(ctx, frozen, (retention.FirstKept(e.config.Retention.Logs, now)-grace).FirstHour()-1)
 	if err != nil || len(overdue) == 0 {
 		return nil, err
 	}
 	return []monitor.Finding{{
 		Kind: "retention-overdue", Priority: monitor.P3,
-		Message: fmt.Sprintf("logs of %s are past retention.logs and still kept: 'sprocket retention show' says why", dateOfHour(overdue[0])),
+		Message: fmt.Sprintf("logs of %s are past retention.logs and still kept: 'sprocket retention show' says why", table.DateOfHour(overdue[0])),
 	}}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -124,15 +123,6 @@ func (p *Pipeline) ApplyCorrection(ctx context.Context, record corrections.Recor
 	return report, err
 }
 
-// targets returns the steps that roll the days up and load them.
-func (d days) targets() []scheduler.Step {
-	targets := []scheduler.Step{loadStep}
-	for day := range d {
-		targets = append(targets, scheduler.Step{DAG: Warehouse, Task: rollupTask, Interval: day})
-	}
-	return targets
-}
-
 // hoursTouchedBy returns the hours in some records' periods that have logs.
 func (e *env) hoursTouchedBy(ctx context.Context, records ...corrections.Record) (touched []scheduler.Interval, _ error) {
 	if err := e.arrivals.Sync(ctx); err != nil {
@@ -152,25 +142,4 @@ func (e *env) hoursTouchedBy(ctx context.Context, records ...corrections.Record)
 		touched = append(touched, intervalOf(hour))
 	}
 	return touched, nil
-}
-
-func intervalOf(hour adlog.Hour) scheduler.Interval {
-	return scheduler.Interval{Start: hour.Start().Time(), End: (hour + 1).Start().Time()}
-}
-
-// Refresh has nothing to do, as each plan looks at the book.
-func (reduceJob) Refresh(context.Context) error { return nil }
-
-// Changes returns the hours of the corrections after a position, which is how many there were.
-func (j reduceJob) Changes(ctx context.Context, since string) ([]scheduler.Interval, string, error) {
-	records, err := j.corrections.Records(ctx)
-	seen, _ := strconv.Atoi(since) // 0 for the first position
-	if err != nil || seen == len(records) {
-		return nil, since, err
-	}
-	if seen > len(records) {
-		return nil, since, fmt.Errorf("correction %d has been applied, but is now missing: restore the store's billing folder", seen)
-	}
-	hours, err := j.hoursTouchedBy(ctx, records[seen:]...)
-	return hours, strconv.Itoa(len(records)), err
 }

@@ -76,8 +76,7 @@ func (t erasingTasks) Await(ctx context.Context) error {
 }
 
 func (t erasingTasks) Switching(ctx context.Context, do func() error) error {
-	load := scheduler.Step{DAG: Warehouse, Task: loadTask, Interval: scheduler.Always}
-	return t.Engine.Amend(ctx, load, func([]scheduler.PartResult) error { return do() })
+	return t.Engine.Amend(ctx, loadStep, func([]scheduler.PartResult) error { return do() })
 }
 
 func (t erasingTasks) Amend(ctx context.Context, dates []table.Date, copies *erase.Copier) error {

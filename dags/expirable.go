@@ -40,10 +40,6 @@ func (l *limit) awaitBackfill(from table.Date, what string) {
 	l.lower(from, fmt.Sprintf("%s: run 'sprocket backfill --from %s'", what, from))
 }
 
-func firstHour(date table.Date) adlog.Hour { return adlog.HourOf(date.Midnight()) }
-
-func dateOfHour(hour adlog.Hour) table.Date { return table.DateOf(hour.Start().Time()) }
-
 // obstacle says why nothing may expire now, if that is so.
 func (e *env) obstacle(ctx context.Context, live generation.Generation) (string, error) {
 	if held := slices.Sorted(maps.Keys(live.Holds)); len(held) > 0 {
@@ -63,11 +59,11 @@ func (e *env) obstacle(ctx context.Context, live generation.Generation) (string,
 // expire. The dates after that stay open, to the import of history or once a wrong clock is put right.
 func (e *env) dueLogs(ctx context.Context, now time.Time) (table.Date, error) {
 	wanted := retention.FirstKept(e.config.Retention.Logs, now)
-	last, err := e.arrivals.LastBefore(ctx, firstHour(wanted))
+	last, err := e.arrivals.LastBefore(ctx, wanted.FirstHour())
 	if err != nil || last == 0 {
 		return 0, err
 	}
-	lastLocal := dateOfHour(last) + 1
+	lastLocal := table.DateOfHour(last) + 1
 	return min(wanted, lastLocal+1+table.Date(config.FactsMargin)), nil
 }
 
@@ -87,7 +83,7 @@ func (e *env) expirableLogs(ctx context.Context, x Expiry, wanted table.Date, no
 		awaitLogsFrom(account.Until, fmt.Sprintf("ad server %s may hold more logs: "+
 			"let it ship, start it again or, if its disk is lost, run 'sprocket rollout forget %[1]s'", account.Server.Server()))
 	}
-	logged, loggedErr := e.arrivals.Logged(ctx, firstHour(x.From.Logs), firstHour(wanted)-1)
+	logged, loggedErr := e.arrivals.Logged(ctx, x.From.Logs.FirstHour(), wanted.FirstHour()-1)
 	loaded, loadedErr := e.loadedHours(ctx, x.live)
 	if err := errors.Join(loggedErr, loadedErr); err != nil {
 		return l, err
@@ -95,7 +91,7 @@ func (e *env) expirableLogs(ctx context.Context, x Expiry, wanted table.Date, no
 
 	digestOf := x.corrections.InForce().Digests()
 	for _, hour := range slices.Sorted(maps.Keys(logged)) {
-		date := dateOfHour(hour)
+		date := table.DateOfHour(hour)
 		if date >= l.before {
 			break
 		}

@@ -69,7 +69,7 @@ func (j sampleJob) Plan(ctx context.Context, step scheduler.Step, _ scheduler.Up
 	inputs, costs := map[table.Date]sampleInput{}, map[table.Date]int64{}
 	days, err := j.forecaster().Days(ctx, asOf(step), kept.Logs, func(date table.Date) (string, error) {
 		if date < kept.Logs {
-			logged, err := j.arrivals.Logged(ctx, firstHour(date), firstHour(date+1)-1)
+			logged, err := j.arrivals.Logged(ctx, date.FirstHour(), (date+1).FirstHour()-1)
 			return identify(logged), err
 		}
 		logs, err := j.logsOn(ctx, date)
@@ -101,7 +101,7 @@ func identify(logged map[adlog.Hour]arrivals.Logged) string {
 }
 
 func (j sampleJob) logsOn(ctx context.Context, date table.Date) (logs sample.Logs, err error) {
-	logs.First, logs.ExpireAfter = adlog.HourOf(date.Midnight()), j.config.Warehouse.ExpireAfter
+	logs.First, logs.ExpireAfter = date.FirstHour(), j.config.Warehouse.ExpireAfter
 	for hour := 0; hour < len(logs.Hours) && err == nil; hour++ {
 		logs.Hours[hour], err = j.arrivals.Segments(ctx, logs.First+adlog.Hour(hour))
 	}
@@ -150,13 +150,6 @@ func (j projectJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedul
 	}
 	out, err := j.forecaster().Project(ctx, attempt.ID, asOf(attempt.Step), days)
 	return scheduler.Output{Manifest: encode(out), Digest: attempt.ID, Scratch: out.Keys()}, err
-}
-
-// partFor returns a part that is redone whenever its input differs, as it does
-// when any file that it names has been made again.
-func partFor(name string, input any) scheduler.Part {
-	encoded := encode(input)
-	return scheduler.Part{Name: name, Input: encoded, Fingerprint: fingerprint(encoded)}
 }
 
 type planJob struct{ *env }

@@ -129,5 +129,5 @@ func (n *networks) stranded(name generation.Shard, shard load.Shard) string {
 // frozenAmong returns the first date whose logs are kept, and whether any of some hours, in order, is before it.
 func (e *env) frozenAmong(ctx context.Context, hours []scheduler.Interval) (kept table.Date, found bool, _ error) {
 	frozen, err := e.arrivals.Frozen(ctx)
-	return dateOfHour(frozen), len(hours) > 0 && adlog.HourOf(hours[0].Start) < frozen, err
+	return table.DateOfHour(frozen), len(hours) > 0 && adlog.HourOf(hours[0].Start) < frozen, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"example.com/sprocket/jobs/compact"
 	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/scheduler"
 )
@@ -50,5 +51,12 @@ func (p *Pipeline) collectGarbage(ctx context.Context, _ io.Writer) error {
 func (p *Pipeline) pruneHistory(ctx context.Context, log io.Writer) error {
 	pruned, err := p.Prune(ctx, time.Now().Add(-p.env.config.Scheduler.KeepHistory))
 	fmt.Fprintln(log, "attempts pruned:", pruned)
+	return err
+}
+
+// compactLogs leaves an hour alone while its ads' events may still come and count.
+func (p *Pipeline) compactLogs(ctx context.Context, log io.Writer) error {
+	result, err := compact.Run(ctx, p.env.files, p.env.arrivals, time.Now().Add(-p.env.config.Warehouse.ExpireAfter))
+	fmt.Fprintln(log, result)
 	return err
 }

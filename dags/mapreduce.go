@@ -19,6 +19,10 @@ func (e *env) logsOf(ctx context.Context, step scheduler.Step) (logs mapreduce.L
 	return logs, err
 }
 
+func intervalOf(hour adlog.Hour) scheduler.Interval {
+	return scheduler.Interval{Start: hour.Start().Time(), End: (hour + 1).Start().Time()}
+}
+
 // through returns the last arrival that some logs are from.
 func through(logs mapreduce.Logs) (arrival int64) {
 	for _, segment := range logs.Segments {

@@ -109,3 +109,8 @@ func dayOffers(results []scheduler.Result, live map[generation.Shard]load.Shard)
 	maps.DeleteFunc(offers, func(shard generation.Shard, _ *offer) bool { return live[shard].Held })
 	return offers, nil
 }
+
+// asCandidate is for a task whose manifests are partitions.
+func asCandidate(_ generation.Span, p generation.Partition) load.Candidate {
+	return load.Candidate{Partition: p}
+}

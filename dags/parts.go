@@ -47,3 +47,10 @@ func partsOf(results []scheduler.Result) (parts []scheduler.PartResult) {
 	}
 	return parts
 }
+
+// partFor returns a part that is redone whenever its input differs, as it does
+// when any file that it names has been made again.
+func partFor(name string, input any) scheduler.Part {
+	encoded := encode(input)
+	return scheduler.Part{Name: name, Input: encoded, Fingerprint: fingerprint(encoded)}
+}

@@ -34,6 +34,7 @@ const (
 	reduceTask = "reduce"
 	rollupTask = "rollup"
 	namesTask  = "names"
+	probesTask = "probes"
 	loadTask   = "load"
 )
 

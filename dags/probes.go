@@ -11,15 +11,12 @@ import (
 	"time"
 
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/mapreduce"
 	"example.com/sprocket/jobs/monitor"
 	"example.com/sprocket/jobs/probe"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
 )
-
-const probesTask = "probes"
 
 // probesJob reduces the latest day of probes, an hour in each part. Like names,
 // it is one step for all time that every load brings, so it restates no hour or day.
@@ -52,11 +49,6 @@ func (j probesJob) Run(ctx context.Context, attempt scheduler.Attempt) (schedule
 	}
 	partition := generation.Partition{Span: generation.Span(scheduler.Always), Attempt: attempt.ID, Files: out.Files}
 	return scheduler.Output{Manifest: encode(partition), Digest: attempt.Part.Fingerprint, Files: table.Keys(out.Files)}, err
-}
-
-// asCandidate is for a task whose manifests are partitions.
-func asCandidate(_ generation.Span, p generation.Partition) load.Candidate {
-	return load.Candidate{Partition: p}
 }
 
 // Probe returns the home's end-to-end probe.

@@ -126,7 +126,7 @@ func (e *env) expire(ctx context.Context, x Expiry) error {
 		} else if len(records) != len(x.corrections) {
 			return journal.ErrOvertaken
 		}
-		hours := journal.Hours{From: firstHour(x.From.Logs), Before: firstHour(x.To.Logs)}
+		hours := journal.Hours{From: x.From.Logs.FirstHour(), Before: x.To.Logs.FirstHour()}
 		if err := journal.Expire(ctx, e.files, hours, x.position); err != nil {
 			return err
 		}

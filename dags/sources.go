@@ -2,7 +2,9 @@ package dags
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/catalog"
@@ -33,4 +35,21 @@ func (j rollupJob) Changes(ctx context.Context, since string) ([]scheduler.Inter
 	owed, err := j.Owed(ctx)
 	slices.SortFunc(owed, func(a, b scheduler.Interval) int { return a.Start.Compare(b.Start) })
 	return owed[:min(1, len(owed))], version, err
+}
+
+// Refresh has nothing to do, as each plan looks at the book.
+func (reduceJob) Refresh(context.Context) error { return nil }
+
+// Changes returns the hours of the corrections after a position, which is how many there were.
+func (j reduceJob) Changes(ctx context.Context, since string) ([]scheduler.Interval, string, error) {
+	records, err := j.corrections.Records(ctx)
+	seen, _ := strconv.Atoi(since) // 0 for the first position
+	if err != nil || seen == len(records) {
+		return nil, since, err
+	}
+	if seen > len(records) {
+		return nil, since, fmt.Errorf("correction %d has been applied, but is now missing: restore the store's billing folder", seen)
+	}
+	hours, err := j.hoursTouchedBy(ctx, records[seen:]...)
+	return hours, strconv.Itoa(len(records)), err
 }

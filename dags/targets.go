@@ -15,6 +15,15 @@ import (
 
 var loadStep = scheduler.Step{DAG: Warehouse, Task: loadTask, Interval: scheduler.Always}
 
+// targets returns the steps that roll the days up and load them.
+func (d days) targets() []scheduler.Step {
+	targets := []scheduler.Step{loadStep}
+	for day := range d {
+		targets = append(targets, scheduler.Step{DAG: Warehouse, Task: rollupTask, Interval: day})
+	}
+	return targets
+}
+
 // ReportTargets returns the steps that bring some dates, inclusive, up to date
 // with every log now stored: each network's days in its own zone, and the
 // log-level tables' in UTC. Dates far from any data cost nothing.

@@ -3,12 +3,9 @@ package facts
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"example.com/sprocket/formats/frame"
 	"example.com/sprocket/internal/store"
 )
 
@@ -26,11 +23,7 @@ func (x Index) Append(file io.Writer) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	var frames []byte
-	for payload := range slices.Chunk(text, frame.MaxPayload) {
-		frames = format.Append(frames, payload)
-	}
-	f := File{Key: x.Key}
+	f, frames := File{Key: x.Key}, format.Wrap(text)
 	if len(x.Sections) > 0 {
 		last := x.Sections[len(x.Sections)-1].Ads
 		f.IndexAt = last.Offset + last.Length
@@ -47,13 +40,8 @@ func (f File) ReadIndex(ctx context.Context, files store.Store) (x Index, _ erro
 		return x, err
 	}
 	defer end.Close()
-	var frames frame.Reader
-	frames.Reset(format, end, 0, end.Size())
-	var text, payload []byte
-	for ; err == nil; payload, err = frames.Next() {
-		text = append(text, payload...)
-	}
-	if errors.Is(err, io.EOF) {
+	text, err := format.Unwrap(end, end.Size())
+	if err == nil {
 		err = json.Unmarshal(text, &x)
 	}
 	if err != nil {

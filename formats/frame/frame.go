@@ -12,7 +12,9 @@ package frame
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
+	"io"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
@@ -51,4 +53,27 @@ func (f Format) Append(dst, payload []byte) []byte {
 	binary.LittleEndian.PutUint32(header[payloadCRCAt:], checksum(packed))
 	binary.LittleEndian.PutUint32(header[headerCRCAt:], checksum(header[:headerCRCAt]))
 	return dst[:len(dst)+headerSize+len(packed)]
+}
+
+// Wrap returns a text of any size as frames, which [Format.Unwrap] reads.
+func (f Format) Wrap(text []byte) (frames []byte) {
+	for payload := range slices.Chunk(text, MaxPayload) {
+		frames = f.Append(frames, payload)
+	}
+	return frames
+}
+
+// Unwrap returns the payloads of a whole file, joined. Any damage is an error.
+func (f Format) Unwrap(file io.ReaderAt, size int64) (text []byte, _ error) {
+	var frames Reader
+	frames.Reset(f, file, 0, size)
+	for {
+		payload, err := frames.Next()
+		if errors.Is(err, io.EOF) {
+			return text, nil
+		} else if err != nil {
+			return nil, err
+		}
+		text = append(text, payload...)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/formats/adlog"
 )
 
 // Name names a kind of file.
@@ -61,6 +62,12 @@ func DateOf(t time.Time) Date {
 
 // Midnight returns when the date begins in UTC.
 func (d Date) Midnight() time.Time { return time.Unix(int64(d)*secondsPerDay, 0).UTC() }
+
+// DateOfHour returns the UTC date of an hour.
+func DateOfHour(hour adlog.Hour) Date { return DateOf(hour.Start().Time()) }
+
+// FirstHour returns the hour with which the date begins in UTC.
+func (d Date) FirstHour() adlog.Hour { return adlog.HourOf(d.Midnight()) }
 
 func (d Date) String() string { return d.Midnight().Format(time.DateOnly) }
 

@@ -30,7 +30,7 @@ func (j Job) readCounts(ctx context.Context, days []Day) (c counts, err error) {
 		for _, hours := range c.tallies[day.Date].Requests {
 			for i, requests := range hours {
 				if requests > 0 {
-					c.busy[adlog.HourOf(day.Date.Midnight())+adlog.Hour(i)] = true
+					c.busy[day.Date.FirstHour()+adlog.Hour(i)] = true
 				}
 			}
 		}
@@ -85,7 +85,7 @@ func (c counts) history(network catalog.Network, seeds []traffic.Series, asOf ta
 	if i < 0 {
 		return s
 	}
-	end := wallHour(adlog.HourOf(asOf.Midnight()), network.Zone)
+	end := wallHour(asOf.FirstHour(), network.Zone)
 	start := end.Add(-traffic.Window * traffic.Day)
 	if len(s.Points) > 0 {
 		end = s.Points[0].Time

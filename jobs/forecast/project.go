@@ -65,7 +65,7 @@ func (j Job) Project(ctx context.Context, attempt string, asOf table.Date, days 
 		byNetwork[o.ID] = o
 	}
 	// One day more gives every zone its last date whole.
-	projection := sample.Project(s, j.Config.Forecast.Seed, adlog.HourOf(asOf.Midnight()), Horizon+1, func(network int64, hour adlog.Hour) float64 {
+	projection := sample.Project(s, j.Config.Forecast.Seed, asOf.FirstHour(), Horizon+1, func(network int64, hour adlog.Hour) float64 {
 		if o, known := byNetwork[network]; known {
 			return o.model.At(wallHour(hour, o.Zone)).Value
 		}

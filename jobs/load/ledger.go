@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 
@@ -18,7 +19,7 @@ func Ledger(ctx context.Context, files store.Store, g generation.Generation) ([]
 	if key == "" {
 		return nil, nil
 	}
-	rows, err := table.ReadAll[table.LedgerRow](ctx, files, table.KeyOf(strings.TrimSuffix(key, generation.ManifestExtension), table.Ledger))
+	rows, err := table.ReadAll[table.LedgerRow](ctx, files, table.KeyOf(ledgerPrefix(key), table.Ledger))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return rows, err
 	}
@@ -28,4 +29,26 @@ func Ledger(ctx context.Context, files store.Store, g generation.Generation) ([]
 		return nil, err
 	}
 	return table.ReadAll[table.LedgerRow](ctx, files, manifest.Ledger[0].Key)
+}
+
+func ledgerPrefix(manifestKey string) string {
+	return strings.TrimSuffix(manifestKey, generation.ManifestExtension)
+}
+
+// writeLedger puts all hours in one file, as a file for each would hold one row.
+func writeLedger(ctx context.Context, files store.Store, manifestKey string, buckets []generation.Partition) ([]table.File, error) {
+	w := table.Create[table.LedgerRow](ctx, files, ledgerPrefix(manifestKey), table.Ledger)
+	defer w.Discard()
+	for len(buckets) > 0 {
+		hour := buckets[0].Start
+		var fates table.Fates
+		for ; len(buckets) > 0 && buckets[0].Start.Equal(hour); buckets = buckets[1:] {
+			fates.Add(buckets[0].Fates)
+		}
+		if !fates.Balanced() {
+			return nil, fmt.Errorf("reconcile: the ledger of %s does not balance: %+v", hour, fates)
+		}
+		*w.Add() = table.LedgerRow{Hour: table.Timestamp(hour.UnixMicro()), Fates: fates}
+	}
+	return table.Commit(w)
 }

@@ -20,8 +20,7 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 	if err != nil {
 		return change, nil, err
 	}
-	prefix := fmt.Sprintf("warehouse/manifests/%s-%s", in.Shard, attempt)
-	change = generation.Change{Shard: in.Shard, From: in.From, To: prefix + generation.ManifestExtension, Retired: table.Keys(live.Ledger)}
+	change = generation.Change{Shard: in.Shard, From: in.From, To: generation.ManifestKey(in.Shard, attempt), Retired: table.Keys(live.Ledger)}
 	if in.From != "" {
 		change.Retired = append(change.Retired, in.From)
 	}
@@ -43,27 +42,9 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 	slices.SortStableFunc(next.Partitions, func(a, b generation.Partition) int { return a.Start.Compare(b.Start) })
 
 	if in.Shard == generation.Hours {
-		if next.Ledger, err = writeLedger(ctx, files, prefix, next.Partitions); err != nil {
+		if next.Ledger, err = writeLedger(ctx, files, change.To, next.Partitions); err != nil {
 			return change, nil, err
 		}
 	}
 	return change, append(table.Keys(next.Ledger), change.To), generation.WriteManifest(ctx, files, change.To, next)
-}
-
-// writeLedger puts all hours in one file, as a file for each would hold one row.
-func writeLedger(ctx context.Context, files store.Store, prefix string, buckets []generation.Partition) ([]table.File, error) {
-	w := table.Create[table.LedgerRow](ctx, files, prefix, table.Ledger)
-	defer w.Discard()
-	for len(buckets) > 0 {
-		hour := buckets[0].Start
-		var fates table.Fates
-		for ; len(buckets) > 0 && buckets[0].Start.Equal(hour); buckets = buckets[1:] {
-			fates.Add(buckets[0].Fates)
-		}
-		if !fates.Balanced() {
-			return nil, fmt.Errorf("reconcile: the ledger of %s does not balance: %+v", hour, fates)
-		}
-		*w.Add() = table.LedgerRow{Hour: table.Timestamp(hour.UnixMicro()), Fates: fates}
-	}
-	return table.Commit(w)
 }

@@ -162,7 +162,7 @@ func (c Collector) hasFrozenHours(ctx context.Context, kept Horizons) (bool, err
 	if kept.Logs == 0 {
 		return true, nil
 	}
-	logged, err := c.Index.Logged(ctx, 0, adlog.HourOf(kept.Logs.Midnight())-1)
+	logged, err := c.Index.Logged(ctx, 0, kept.Logs.FirstHour()-1)
 	if err != nil {
 		return false, err
 	}
@@ -205,5 +205,5 @@ func Current(ctx context.Context, files store.Store, index *arrivals.Index) (Hor
 		return Horizons{}, err
 	}
 	frozen, err := index.Frozen(ctx)
-	return Horizons{table.DateOf(frozen.Start().Time()), live.Kept}, err
+	return Horizons{table.DateOfHour(frozen), live.Kept}, err
 }

@@ -58,7 +58,7 @@ func Survey(ctx context.Context, files store.Store, index *arrivals.Index, setti
 	}
 	withdrawn := Stock{Kind: Withdrawn, Keep: settings.Withdrawn}
 	for _, part := range parts {
-		date := table.DateOf(part.Hour.Start().Time())
+		date := table.DateOfHour(part.Hour)
 		withdrawn.Held.add(date, part.Bytes)
 		if from.Logs <= date && date < to.Logs || part.Since.Before(FirstKept(settings.Withdrawn, now).Midnight()) {
 			withdrawn.Expiring.add(date, part.Bytes)
@@ -73,14 +73,14 @@ func eachHolding(ctx context.Context, files store.Store, index *arrivals.Index, 
 		return err
 	}
 	for _, size := range sizes {
-		visit(generation.Holding{Kind: Logs, Date: table.DateOf(size.Hour.Start().Time()), Bytes: size.Bytes})
+		visit(generation.Holding{Kind: Logs, Date: table.DateOfHour(size.Hour), Bytes: size.Bytes})
 	}
 	aside, err := index.SetAside(ctx)
 	if err != nil {
 		return err
 	}
 	for _, segment := range aside {
-		visit(generation.Holding{Kind: SetAside, Date: table.DateOf(segment.Hour.Start().Time()), Bytes: segment.Size})
+		visit(generation.Holding{Kind: SetAside, Date: table.DateOfHour(segment.Hour), Bytes: segment.Size})
 	}
 	days, err := forecast.DayFiles(ctx, files)
 	if err != nil {

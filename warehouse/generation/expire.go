@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/sprocket/formats/facts"
 	"example.com/sprocket/formats/table"
@@ -116,7 +115,7 @@ func Expire(ctx context.Context, files store.Store, from Generation, to Horizons
 		if len(expired) == 0 {
 			continue
 		}
-		key := fmt.Sprintf("%s/manifests/%s-%s%s", Folder, shard, strings.ToLower(rand.Text()), ManifestExtension)
+		key := ManifestKey(shard, rand.Text())
 		if err := WriteManifest(ctx, files, key, kept); err != nil {
 			return err
 		}

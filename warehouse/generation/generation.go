@@ -8,7 +8,6 @@ package generation
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -73,10 +72,10 @@ type Generation struct {
 
 // Manifest is the content of a shard.
 type Manifest struct {
-	Written    time.Time   `json:"written"`
-	Partitions []Partition `json:"partitions"`
+	Written    time.Time
+	Partitions []Partition
 	// Ledger is the partitions' fates as a table, in the shard of hours.
-	Ledger []table.File `json:"ledger,omitempty"`
+	Ledger []table.File
 }
 
 // Span is the time that a partition covers, in UTC.
@@ -156,9 +155,7 @@ func Live(ctx context.Context, files store.Store) (Generation, error) {
 	if err != nil || number == 0 {
 		return Generation{Manifests: map[Shard]string{}}, err
 	}
-	g := Generation{Number: number}
-	err = decode(generations.Key(number), text, &g, &g.Version)
-	return g, err
+	return decodeGeneration(number, text)
 }
 
 // Files returns all files of a generation.
@@ -175,33 +172,33 @@ func (g Generation) Files(ctx context.Context, files store.Store) ([]table.File,
 }
 
 func readGeneration(ctx context.Context, files store.Store, number int64) (Generation, error) {
+	text, err := get(ctx, files, generations.Key(number))
+	if err != nil {
+		return Generation{}, err
+	}
+	return decodeGeneration(number, text)
+}
+
+func decodeGeneration(number int64, text []byte) (Generation, error) {
 	g := Generation{Number: number}
-	err := read(ctx, files, generations.Key(number), &g, &g.Version)
-	return g, err
-}
-
-func read(ctx context.Context, files store.Store, key string, document any, itsVersion *int) error {
-	text, err := store.Get(ctx, files, key)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return lost(key, err)
-	case err != nil:
-		return err
+	if err := frame.DecodeJSON(text, version, &g); err != nil {
+		return g, unreadable(generations.Key(number), err)
 	}
-	return decode(key, text, document, itsVersion)
+	return g, nil
 }
 
-func decode(key string, text []byte, document any, itsVersion *int) error {
-	err := json.Unmarshal(text, document)
-	switch {
-	case *itsVersion > version:
-		return fmt.Errorf("%s: %w", key, frame.ErrNewer)
-	case err != nil:
-		return lost(key, err)
+// get reads a generation or a manifest.
+func get(ctx context.Context, files store.Store, key string) ([]byte, error) {
+	data, err := store.Get(ctx, files, key)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = unreadable(key, err)
 	}
-	return nil
+	return data, err
 }
 
-func lost(key string, cause error) error {
+func unreadable(key string, cause error) error {
+	if errors.Is(cause, frame.ErrNewer) {
+		return fmt.Errorf("%s: %w", key, cause)
+	}
 	return fmt.Errorf("%s: %w; restore it from a backup or, if no logs have expired, delete the store's %s folder and backfill all dates", key, cause, Folder)
 }

@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +17,11 @@ import (
 
 // ManifestExtension ends the key of a manifest.
 const ManifestExtension = ".manifest"
+
+// ManifestKey returns the key of one of a shard's manifests, given a name that no other has.
+func ManifestKey(shard Shard, name string) string {
+	return fmt.Sprintf("%s/manifests/%s-%s%s", Folder, shard, name, ManifestExtension)
+}
 
 // A manifest is gob, cut into frames. With a year of days in many zones it names
 // 100,000 files, which as JSON took longer to read than an hour's logs to load.
@@ -37,41 +39,29 @@ func ReadManifest(ctx context.Context, files store.Store, key string) (Manifest,
 	if key == "" {
 		return Manifest{}, nil
 	}
-	data, err := store.Get(ctx, files, key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Manifest{}, lost(key, err)
-	} else if err != nil {
+	data, err := get(ctx, files, key)
+	if err != nil {
 		return Manifest{}, err
 	}
 	hash := xxh3.Hash128(data)
-	get, known := decoded.LoadOrStore(hash, sync.OnceValues(func() (Manifest, error) { return decodeManifest(data) }))
+	decode, known := decoded.LoadOrStore(hash, sync.OnceValues(func() (Manifest, error) { return decodeManifest(data) }))
 	if !known {
 		time.AfterFunc(keepDecoded, func() { decoded.Delete(hash) })
 	}
-	m, err := get.(func() (Manifest, error))()
-	if errors.Is(err, frame.ErrNewer) {
-		return Manifest{}, fmt.Errorf("%s: %w", key, err)
-	} else if err != nil {
-		return Manifest{}, lost(key, err)
+	m, err := decode.(func() (Manifest, error))()
+	if err != nil {
+		return Manifest{}, unreadable(key, err)
 	}
 	m.Partitions = slices.Clone(m.Partitions)
 	return m, nil
 }
 
 func decodeManifest(data []byte) (m Manifest, _ error) {
-	var frames frame.Reader
-	frames.Reset(manifestFormat, bytes.NewReader(data), 0, int64(len(data)))
-	var encoded bytes.Buffer
-	for {
-		payload, err := frames.Next()
-		if errors.Is(err, io.EOF) {
-			err := gob.NewDecoder(&encoded).Decode(&m)
-			return m, err
-		} else if err != nil {
-			return m, err
-		}
-		encoded.Write(payload)
+	encoded, err := manifestFormat.Unwrap(bytes.NewReader(data), int64(len(data)))
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&m)
 	}
+	return m, err
 }
 
 // WriteManifest stores a shard's next manifest, which no generation names yet.
@@ -81,9 +71,5 @@ func WriteManifest(ctx context.Context, files store.Store, key string, m Manifes
 	if err := gob.NewEncoder(&encoded).Encode(m); err != nil {
 		return err
 	}
-	var frames []byte
-	for payload := range slices.Chunk(encoded.Bytes(), frame.MaxPayload) {
-		frames = manifestFormat.Append(frames, payload)
-	}
-	return store.Put(ctx, files, key, frames)
+	return store.Put(ctx, files, key, manifestFormat.Wrap(encoded.Bytes()))
 }

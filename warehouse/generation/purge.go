@@ -3,8 +3,6 @@ package generation
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
-	"slices"
 
 	"example.com/sprocket/internal/store"
 )
@@ -43,7 +41,6 @@ func editManifest(ctx context.Context, files store.Store, shard Shard, key strin
 	if err != nil {
 		return "", err
 	}
-	manifest.Partitions = slices.Clone(manifest.Partitions)
 	next := key
 	for i := range manifest.Partitions {
 		changed, err := edit(&manifest.Partitions[i])
@@ -51,7 +48,7 @@ func editManifest(ctx context.Context, files store.Store, shard Shard, key strin
 			return "", err
 		}
 		if changed && next == key {
-			next = fmt.Sprintf("%s/manifests/%s-%s%s", Folder, shard, rand.Text(), ManifestExtension)
+			next = ManifestKey(shard, rand.Text())
 		}
 	}
 	if next == key {

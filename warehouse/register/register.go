@@ -124,10 +124,9 @@ var errChanged = errors.New("the file has changed since it was written")
 
 func decode(text []byte, record any) error {
 	var e envelope
-	err := json.Unmarshal(text, &e)
-	switch {
-	case e.Version > version:
-		return frame.ErrNewer
+	switch err := frame.DecodeJSON(text, version, &e); {
+	case errors.Is(err, frame.ErrNewer):
+		return err
 	case err != nil || e.Checksum != xxh3.Hash(e.Record):
 		return errChanged
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/datacenter"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/warehouse/arrivals"
@@ -134,7 +133,7 @@ func (v *view) logged(ctx context.Context, from, to table.Date) (map[table.Date]
 	if err := cmp.Or(err, v.arrivals.CatchUp(ctx)); err != nil {
 		return nil, err
 	}
-	hours, err := v.arrivals.Logged(ctx, adlog.HourOf((from - 1).Midnight()), adlog.HourOf((to + 2).Midnight()))
+	hours, err := v.arrivals.Logged(ctx, (from - 1).FirstHour(), (to + 2).FirstHour())
 	dates, digestOf := map[table.Date]inputs{}, book.InForce().Digests()
 	for hour, logs := range hours {
 		start := hour.Start().Time().In(v.network.Zone)
