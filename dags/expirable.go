@@ -16,7 +16,6 @@ import (
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/load"
-	"example.com/sprocket/jobs/retention"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
@@ -54,11 +53,10 @@ func (e *env) obstacle(ctx context.Context, live generation.Generation) (string,
 	return "", nil
 }
 
-// dueLogs returns the date before which the settings let logs go. Freezing is for good, so it
-// goes no further past the last such logs than is needed for all that was made from them to
-// expire. The dates after that stay open, to the import of history or once a wrong clock is put right.
-func (e *env) dueLogs(ctx context.Context, now time.Time) (table.Date, error) {
-	wanted := retention.FirstKept(e.config.Retention.Logs, now)
+// worthFreezing returns how far to freeze, so that the logs before a date expire. That is for
+// good, so it goes no further past the last of them than is needed for all that they made to expire.
+// The dates after that stay open, to the import of history or once a wrong clock is put right.
+func (e *env) worthFreezing(ctx context.Context, wanted table.Date) (table.Date, error) {
 	last, err := e.arrivals.LastBefore(ctx, wanted.FirstHour())
 	if err != nil || last == 0 {
 		return 0, err
@@ -117,7 +115,9 @@ func (e *env) expirableLogs(ctx context.Context, x Expiry, wanted table.Date, no
 			}
 		}
 	}
-	return l, nil
+	var err error
+	l.before, err = e.worthFreezing(ctx, l.before)
+	return l, err
 }
 
 // expirableFacts stops short of the first day that is not made from all of its facts.

@@ -80,7 +80,7 @@ func (e *env) planExpiry(ctx context.Context, now time.Time) (x Expiry, err erro
 	}
 	settings := e.config.Retention
 	var logs limit
-	if logs.before, err = e.dueLogs(ctx, now); err != nil {
+	if logs.before, err = e.worthFreezing(ctx, retention.FirstKept(settings.Logs, now)); err != nil {
 		return x, err
 	}
 	advance := func(facts table.Date) retention.Horizons { return x.From.Advance(settings, logs.before, facts, now) }
