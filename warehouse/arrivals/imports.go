@@ -74,7 +74,7 @@ func (x *Index) Withdrawn(ctx context.Context) ([]WithdrawnHour, error) {
 func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
 	parts, err := x.Withdrawn(ctx)
 	parts = slices.DeleteFunc(parts, func(p WithdrawnHour) bool { return !p.Since.Before(before) })
-	if err != nil || len(parts) == 0 {
+	if err != nil {
 		return err
 	}
 	hours := map[int64][]adlog.Hour{}
@@ -85,6 +85,9 @@ func (x *Index) DiscardWithdrawn(ctx context.Context, before time.Time) error {
 			return err
 		}
 		hours[p.Arrival] = append(hours[p.Arrival], p.Hour)
+	}
+	if len(hours) == 0 {
+		return nil
 	}
 	var imports []journal.Withdrawn
 	for _, number := range slices.Sorted(maps.Keys(hours)) {
