@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,11 @@ type stage struct {
 	repeats bool
 }
 
+var (
+	loading    = stage{"load and settle", (*tiny).load, false}
+	collecting = stage{"collect garbage", (*tiny).collect, false}
+)
+
 var stages = []stage{
 	{"push", (*tiny).push, false},
 	{"serve and ship", (*tiny).serve, false},
@@ -61,11 +67,11 @@ var stages = []stage{
 	{"first load", (*tiny).load, true},
 	{"quick push", (*tiny).quickPush, false},
 	{"serve again", (*tiny).serve, true},
-	{"load and settle", (*tiny).load, false},
+	loading,
 	{"compact", (*tiny).compact, false},
 	{"erase", (*tiny).erase, false},
 	{"expire", (*tiny).expire, false},
-	{"collect garbage", (*tiny).collect, false},
+	collecting,
 }
 
 // sameLookups ignores all but the first few of the lookups, fifty at a time and all alike,
@@ -86,10 +92,12 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 		t.Skip("runs each stage hundreds of times")
 	}
 	t.Parallel()
+	ballast := make([]byte, 64<<20) // or else the collector runs several times for each N
+	t.Cleanup(func() { runtime.KeepAlive(ballast) })
 	h := newTiny(t)
 	for _, s := range stages {
 		h.close()
-		before := h.copy(t, t.TempDir())
+		before := h.copy(t, memoryDir(t))
 		for _, mode := range faulty.Modes {
 			if s.repeats && !*thorough {
 				break
@@ -97,7 +105,7 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 			t.Run(s.name+"/"+string(mode), func(t *testing.T) {
 				t.Parallel()
 				fault := faulty.Fault{Mode: mode, N: 1}
-				for dir := t.TempDir(); before.copy(t, dir).survives(s, fault); {
+				for dir := memoryDir(t); before.copy(t, dir).survives(s, fault); {
 					fault.N++
 				}
 				t.Log(fault.N-1, "operations")
@@ -108,6 +116,19 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 		require.NoError(t, s.run(h))
 	}
 	h.close()
+}
+
+// memoryDir returns a temporary folder, in memory if there is room. On a disk,
+// making and syncing files would be half of the test's work.
+func memoryDir(t *testing.T) string {
+	const memory = "/dev/shm"
+	if space, err := store.SpaceAt(memory); err != nil || space.Free < 1<<30 {
+		return t.TempDir()
+	}
+	scratch, err := store.NewScratch(memory)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, scratch.Close()) })
+	return scratch.Path
 }
 
 // survives runs a stage with a fault, and reports whether the stage got as far as that.
@@ -131,6 +152,11 @@ func (h *tiny) survives(s stage, fault faulty.Fault) bool {
 	if err != nil {
 		require.ErrorContains(h, err, faulty.ErrInjected.Error())
 		require.NoError(h, s.run(h))
+	}
+	for _, last := range []stage{loading, collecting} {
+		if err == nil || last.name != s.name { // else it has just been repeated
+			require.NoError(h, last.run(h))
+		}
 	}
 	h.audit()
 	return failed != ""
@@ -304,11 +330,8 @@ func (h *tiny) collect() error {
 	return errors.Join(settle.Job{Files: h.files}.Run(h.Context(), time.Now()), h.pipeline.CollectGarbage(h.Context(), time.Now().AddDate(0, h.months, 0)))
 }
 
-// audit goes on to the path's end, and looks for each beacon there.
+// audit looks for each beacon at the path's end.
 func (h *tiny) audit() {
-	require.NoError(h, h.load())
-	require.NoError(h, h.collect())
-
 	live, err := snapshot.Live(h.Context(), h.files)
 	require.NoError(h, err)
 	position, err := h.catalog.Position(h.Context())
