@@ -13,15 +13,6 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Connect opens a database as it is, with no schema.
-func Connect(source Source) (*DB, error) {
-	pool, err := connect(source)
-	if err != nil {
-		return nil, err
-	}
-	return &DB{DB: pool, source: source}, nil
-}
-
 // IsBookkeeping reports whether a table only says which migrations have run.
 func IsBookkeeping(table string) bool { return strings.HasSuffix(table, "_migrations") }
 

@@ -44,19 +44,27 @@ func (db *DB) InsertIfNew() string {
 	return "INSERT OR IGNORE"
 }
 
+// Connect opens a database as it is, with no schema.
+func Connect(source Source) (*DB, error) {
+	pool, err := connect(source)
+	if err != nil {
+		return nil, err
+	}
+	return &DB{DB: pool, source: source}, nil
+}
+
 // Open connects to a database and brings the schema up to date.
 func Open(ctx context.Context, source Source, schema Schema) (*DB, error) {
-	pool, err := connect(source)
+	db, err := Connect(source)
 	if err != nil {
 		return nil, fmt.Errorf("open %s database: %w", schema.Name, err)
 	}
-	db := &DB{DB: pool, source: source}
 	if err := db.migrate(ctx, schema); err != nil {
 		// Even a reader needs room for the index of SQLite's log, and is told only of an "I/O error".
 		if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code() == sqlite3.SQLITE_IOERR_SHMSIZE {
 			err = fmt.Errorf("the disk seems to be full: %w", err)
 		}
-		return nil, errors.Join(fmt.Errorf("open %s database: %w", schema.Name, err), pool.Close())
+		return nil, errors.Join(fmt.Errorf("open %s database: %w", schema.Name, err), db.Close())
 	}
 	return db, nil
 }

@@ -74,8 +74,7 @@ func Pin(ctx context.Context, s Store, read func(context.Context) error) error {
 		case <-time.After(pinEvery):
 			if lapsed() {
 				stop()
-				_ = <-done // only the cancellation
-				return errPinLapsed
+				return errors.Join(errPinLapsed, <-done)
 			}
 			_ = renew() // there are several more tries before it lapses
 		}

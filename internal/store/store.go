@@ -41,24 +41,21 @@ type Store interface {
 // Open returns the store that a home's settings name. It makes no request, so
 // that a process can start while the store is down.
 func Open(settings config.Config) (Store, error) {
-	if !settings.Store.S3.IsSet() {
-		return Folder(settings.Home.Store()), nil
-	}
-	bucket, err := openS3(settings.Store.S3, settings.Home)
-	if err != nil {
-		return nil, fmt.Errorf("store.s3: %w", err)
-	}
-	return bucket, nil
+	return open("store.s3", settings.Store.S3, settings.Home, settings.Home.Store())
 }
 
 // OpenDatacenter is [Open] for the store of a datacenter's own snapshots.
 func OpenDatacenter(settings config.Config) (Store, error) {
-	if !settings.Datacenter.Store.S3.IsSet() {
-		return Folder(settings.Home.Datacenter()), nil
+	return open("datacenter.store.s3", settings.Datacenter.Store.S3, settings.Home, settings.Home.Datacenter())
+}
+
+func open(setting string, s3 config.S3, home config.Home, folder string) (Store, error) {
+	if !s3.IsSet() {
+		return Folder(folder), nil
 	}
-	bucket, err := openS3(settings.Datacenter.Store.S3, settings.Home)
+	bucket, err := openS3(s3, home)
 	if err != nil {
-		return nil, fmt.Errorf("datacenter.store.s3: %w", err)
+		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	return bucket, nil
 }
