@@ -38,10 +38,14 @@ type shipping struct {
 	account  fleet.Account
 }
 
+func (s Server) shipper() spool.Shipper {
+	return spool.Shipper{Store: s.Store, Check: s.checkStore, Log: s.Log, ExpireAfter: s.Config.Warehouse.ExpireAfter}
+}
+
 func (s Server) shipping(own folder, id fleet.ID) *shipping {
 	shipper := &shipping{folder: own, every: s.Config.Serve.ShipEvery, now: s.clock(), accounts: fleet.NewAccounts(s.Store)}
 	shipper.account.Server = id
-	shipper.Shipper = spool.Shipper{Store: s.Store, Check: s.checkStore, Log: s.Log, ExpireAfter: s.Config.Warehouse.ExpireAfter}
+	shipper.Shipper = s.shipper()
 	shipper.until.Store(new(shipper.now()))
 	if left, _ := spool.FilesIn(own.log()); len(left) > 0 { // opening the log reports any fault
 		if begun, err := spool.Begun(left[0]); err == nil {
@@ -127,18 +131,27 @@ func (s *shipping) ship(ctx context.Context) error {
 	case err == nil:
 		err = s.CloseAccounts(ctx, s.spool)
 	}
-	return errors.Join(err, s.adopt(ctx))
+	return errors.Join(err, adopt(ctx, &s.Shipper, filepath.Dir(s.folder.path), s.folder.name))
 }
 
-func (s *shipping) adopt(ctx context.Context) error {
-	servers := filepath.Dir(s.folder.path)
+// adopt ships what the servers in a folder have left, but for one and those that run.
+func adopt(ctx context.Context, s *spool.Shipper, servers, own string) error {
 	neighbours, err := os.ReadDir(servers)
 	for _, neighbour := range neighbours {
-		if name := neighbour.Name(); name != s.folder.name && neighbour.IsDir() {
+		if name := neighbour.Name(); name != own && neighbour.IsDir() {
 			err = errors.Join(err, s.Adopt(ctx, filepath.Join(servers, name, logFolder), name))
 		}
 	}
 	return err
+}
+
+// ShipLeft ships the logs that servers have left in the home, without serving.
+func (s Server) ShipLeft(ctx context.Context) error {
+	if left, err := Unshipped(s.Config.Home); len(left) == 0 {
+		return err
+	}
+	shipper := s.shipper()
+	return adopt(ctx, &shipper, s.Config.Home.Servers(), "")
 }
 
 // Unshipped returns the files of logs that a home's servers have yet to send to the store.

@@ -35,6 +35,22 @@ func TestABackupOfABusyHomeIsRestoredWhole(t *testing.T) {
 	})
 }
 
+func TestARestoredHomeCountsItsLastBeaconsWithoutAServer(t *testing.T) {
+	p, place := newPublisherWith(t, "serve: {ship_every: 10m}\n"), t.TempDir()
+	p.add(oneLine())
+	server := p.listen(p.command("up", "--console", "127.0.0.1:0"))
+	p.get(p.oneAd(server.url + adTag).Impression)
+	p.must("backup", "--to", place)
+	server.stop()
+
+	p.home = config.Home(t.TempDir())
+	p.must("restore", "--from", place)
+	p.backfill()
+	assert.Equal(t, []string{"1"}, p.selects("SELECT sum(impressions) FROM delivery"))
+	status, _ := p.command("status").Output() // it fails for any alert that matters
+	assert.Contains(t, string(status), "scheduler was stopped")
+}
+
 // importImpression logs one on a past day, under a number of its own.
 func (p publisher) importImpression(date string, number int64) {
 	path := filepath.Join(p.TempDir(), "log.csv")

@@ -13,6 +13,11 @@ import (
 // SmallFile is the size below which a file is worth merging with others.
 const SmallFile = 512 << 10
 
+// Needed returns the files of all segments that are kept and not withdrawn.
+func (x *Index) Needed(ctx context.Context) ([]string, error) {
+	return sqldb.Column[string](ctx, x.db, `SELECT DISTINCT `+fileOfRow+` FROM log_segments WHERE standing <> ?`, withdrawn)
+}
+
 // Retired returns the files that were replaced or expired before a time, and have yet to be deleted.
 func (x *Index) Retired(ctx context.Context, before time.Time) ([]string, error) {
 	return sqldb.Column[string](ctx, x.db, `SELECT store_key FROM log_retired WHERE retired_at < ? ORDER BY 1`, before.UnixMilli())

@@ -30,6 +30,7 @@ type backup struct {
 	scratch  config.Config
 	progress io.Writer
 	earlier  map[string]entry // of the backup before, by path
+	lost     Loss
 
 	mu    sync.Mutex
 	index map[string]entry
@@ -62,9 +63,12 @@ func Backup(ctx context.Context, settings config.Config, files, place store.Stor
 	for _, path := range slices.Sorted(maps.Keys(b.index)) {
 		index = append(index, b.index[path])
 	}
-	head.Files, head.Bytes = int64(len(index)), sizeOf(index)
+	head.Files, head.Bytes, head.Lost = int64(len(index)), sizeOf(index), b.lost
 	if head.Index, err = b.sendIndex(ctx, index); err == nil {
 		err = head.publish(ctx, place)
+	}
+	if err == nil && head.Lost.Files > 0 { // all else is safe even so, as the loss may be for good
+		err = fmt.Errorf("backup %d is made, but is not whole: the store has lost %v; put that back from an earlier backup, or backfill its date if it is the warehouse's", head.Number, head.Lost)
 	}
 	return head, b.sent.Load(), err
 }
@@ -150,7 +154,7 @@ func (b *backup) take(ctx context.Context) error {
 	if err := b.addStore(ctx, point); err != nil {
 		return err
 	}
-	if err := b.checkWhole(ctx, point); err != nil {
+	if b.lost, err = b.findLoss(ctx, point); err != nil {
 		return err
 	}
 	home := b.scratch.Home

@@ -2,6 +2,7 @@ package relocate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +18,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/fleet"
+	"example.com/sprocket/formats/journal"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/arrivals"
 )
 
 // site is a home and its place for backups.
@@ -235,6 +239,46 @@ func TestWhatComesAfterThePointIsLeftOut(t *testing.T) {
 		keys = append(keys, key)
 	}
 	assert.ElementsMatch(t, []string{"logs/journal/000000/0000000001.json", "logs/segment-1", "fleet/settled/0000000001.json", "fleet/settled/0000000002.json"}, keys)
+}
+
+func TestABackupSaysWhichLogsItsHomeHadLost(t *testing.T) {
+	for name, c := range map[string]struct{ deleted, lost string }{
+		"a segment":                  {"logs/kept", "logs/kept"},
+		"the file of a moved one":    {"logs/merged", "logs/merged"},
+		"an entry that was indexed":  {"logs/journal/000000/0000000001.json", "entry 1 of logs/journal"},
+		"the file that one has left": {"logs/moved", ""},
+		"a withdrawn one":            {"logs/withdrawn", ""},
+		"an expired one":             {"logs/expired", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			for _, key := range []string{"kept", "moved", "merged", "withdrawn", "expired"} {
+				s.put("logs/"+key, 10)
+			}
+			const early, late adlog.Hour = 480_000, 490_000
+			for i, entry := range []journal.Arrival{
+				{Segments: []journal.Segment{{Key: "logs/expired", Hour: early}, {Key: "logs/kept", Hour: late}, {Key: "logs/moved", Hour: late}}},
+				{Segments: []journal.Segment{{Key: "logs/withdrawn", Hour: late}}},
+				{Withdraws: []journal.Withdrawn{{Number: 2, Hours: []adlog.Hour{late}}}},
+				{Moves: []journal.Move{{Arrival: 1, Key: "logs/moved", Hour: late, To: journal.Place{File: "logs/merged"}}}},
+				{Expires: journal.Hours{Before: late}},
+			} {
+				text, err := json.Marshal(entry)
+				require.NoError(t, err)
+				require.NoError(t, store.Put(t.Context(), s.files, fmt.Sprintf("logs/journal/000000/%010d.json", i+1), text))
+				if i == 1 { // the run state is behind the rest
+					index, err := arrivals.OpenHome(t.Context(), s.settings, s.files)
+					require.NoError(t, err)
+					require.NoError(t, errors.Join(index.Sync(t.Context()), index.Close()))
+				}
+			}
+			require.NoError(t, s.files.Delete(t.Context(), c.deleted))
+			head, _, err := Backup(t.Context(), s.settings, s.files, s.place, io.Discard)
+			assert.Equal(t, c.lost, head.Lost.First)
+			assert.Equal(t, c.lost != "", err != nil, err)
+			assert.EqualValues(t, 1, head.Number)
+		})
+	}
 }
 
 func TestRestoredSettingsNameNoServerOfTheOriginals(t *testing.T) {

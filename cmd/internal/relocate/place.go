@@ -50,6 +50,7 @@ type Head struct {
 	Files   int64     `json:"files"`
 	Bytes   int64     `json:"bytes"`
 	Index   []string  `json:"index"`
+	Lost    Loss      `json:"lost,omitzero"`
 }
 
 // entry is a file of a backup.

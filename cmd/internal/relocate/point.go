@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/journal"
-	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
-	"example.com/sprocket/warehouse/generation"
 )
 
 const (
@@ -143,7 +140,7 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 	if err != nil {
 		return err
 	}
-	// No collector would find the segments of later arrivals.
+	// The files of later entries would lie about, unnamed, until the next full sweep.
 	later := map[string]bool{}
 	for arrival, err := range journal.Entries(ctx, b.files, numberOf(p[journalFolder])) {
 		if err != nil {
@@ -151,6 +148,9 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 		}
 		for _, segment := range arrival.Segments {
 			later[segment.Key] = true
+		}
+		for _, move := range arrival.Moves {
+			later[move.To.File] = true
 		}
 	}
 	infos = slices.DeleteFunc(infos, func(info store.Info) bool { return later[info.Key] })
@@ -191,35 +191,4 @@ func (b *backup) addStored(ctx context.Context, info store.Info) error {
 	}
 	b.add(e)
 	return nil
-}
-
-// checkWhole keeps a backup from passing for good if the warehouse has lost a file.
-func (b *backup) checkWhole(ctx context.Context, p point) error {
-	live, err := generation.Live(ctx, storeAt{b.files, p})
-	if err != nil {
-		return err
-	}
-	files, err := live.Files(ctx, b.files)
-	for _, key := range slices.AppendSeq(table.Keys(files), maps.Values(live.Manifests)) {
-		if _, taken := b.index[storeInHome+key]; !taken && key != "" {
-			return fmt.Errorf("the warehouse has lost %s: backfill its date, or take it from an earlier backup", key)
-		}
-	}
-	return err
-}
-
-// storeAt lists only what a store had at a point.
-type storeAt struct {
-	store.Store
-	point
-}
-
-func (s storeAt) List(ctx context.Context, folder string) iter.Seq2[store.Info, error] {
-	return func(yield func(store.Info, error) bool) {
-		for info, err := range s.Store.List(ctx, folder) {
-			if (err != nil || s.wants(info.Key)) && !yield(info, err) {
-				return
-			}
-		}
-	}
 }

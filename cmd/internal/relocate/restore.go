@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"example.com/sprocket/adserve"
+	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
@@ -25,7 +28,8 @@ const originalSettings = "sprocket.original.yaml"
 // Restore makes a missing or empty folder a single-machine home, from the backup
 // with a number, or from the latest if that is 0.
 func Restore(ctx context.Context, place store.Store, number int64, home config.Home, progress io.Writer) (head Head, err error) {
-	if number == 0 {
+	latest := number == 0
+	if latest {
 		if number, err = lastNumber(ctx, place); err != nil {
 			return head, err
 		} else if number == 0 {
@@ -34,6 +38,12 @@ func Restore(ctx context.Context, place store.Store, number int64, home config.H
 	}
 	if head, err = readHead(ctx, place, number); err != nil {
 		return head, err
+	}
+	if head.Lost.Files > 0 {
+		if latest {
+			return head, fmt.Errorf("backup %d is not whole, as its home had lost %v: name it or an earlier one with --backup", number, head.Lost)
+		}
+		fmt.Fprintf(progress, "sprocket: warning: backup %d is not whole, as its home had lost %v\n", number, head.Lost)
 	}
 	index, err := readIndex(ctx, place, head)
 	if err != nil {
@@ -54,7 +64,13 @@ func Restore(ctx context.Context, place store.Store, number int64, home config.H
 	if err != nil {
 		return head, errors.Join(err, os.RemoveAll(string(staged)))
 	}
-	return head, moveIn(staged, home)
+	if err := moveIn(staged, home); err != nil {
+		return head, err
+	}
+	if err := shipLogs(ctx, home, progress); err != nil {
+		return head, fmt.Errorf("the home is restored, but its servers' last logs count only once a server has run on it: %w", err)
+	}
+	return head, nil
 }
 
 // claim leaves a home with nothing in it but an empty [config.Home.Restoring].
@@ -137,7 +153,8 @@ func standAlone(ctx context.Context, home config.Home, progress io.Writer) error
 	return os.Chmod(home.Settings(), 0o640)
 }
 
-// disown ends the leases of the original's processes, which the home would otherwise wait out.
+// disown ends the leases of the original's processes, which the home would otherwise
+// wait out. Its scheduler counts as stopped, and not as dead.
 func disown(ctx context.Context, home config.Home) error {
 	settings := config.Default(home)
 	if err := migrate(ctx, settings, store.Folder(home.Store())); err != nil {
@@ -147,7 +164,8 @@ func disown(ctx context.Context, home config.Home) error {
 	if err != nil {
 		return err
 	}
-	_, err = state.ExecContext(ctx, `UPDATE step_leases SET expires = 0; UPDATE state_holders SET expires = 0`)
+	_, err = state.ExecContext(ctx, `UPDATE step_leases SET expires = 0; UPDATE state_holders SET expires = 0;
+		UPDATE step_results SET status = 'success' WHERE dag = '' AND task = 'leader'`)
 	return errors.Join(err, state.Close())
 }
 
@@ -169,4 +187,18 @@ func moveIn(staged, home config.Home) error {
 		return err
 	}
 	return store.SyncDir(string(home))
+}
+
+// shipLogs does what the original's servers had yet to. Nothing in the home knows
+// of them, so a month could otherwise be closed without their last beacons.
+func shipLogs(ctx context.Context, home config.Home, progress io.Writer) error {
+	settings, err := config.Load(string(home))
+	if err != nil {
+		return err
+	}
+	server := adserve.Server{Config: settings, Store: store.Folder(home.Store()), Log: slog.New(slog.NewTextHandler(progress, nil))}
+	if err := server.ShipLeft(ctx); !errors.Is(err, snapshot.ErrNone) { // then nothing has been served
+		return err
+	}
+	return nil
 }
