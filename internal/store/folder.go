@@ -124,13 +124,15 @@ func (f Folder) Delete(_ context.Context, key string) error {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// The folders of dates would otherwise pile up. Rmdir refuses one that is not empty, and a link.
-	for dir := filepath.Dir(key); dated(dir); dir = filepath.Dir(dir) {
-		if syscall.Rmdir(f.Path(dir)) != nil {
-			break
-		}
-	}
+	f.prune(filepath.Dir(key))
 	return nil
+}
+
+// prune removes the empty folders of a date, which would otherwise pile up. Rmdir refuses any other, and a link.
+func (f Folder) prune(dir string) {
+	for dated(dir) && syscall.Rmdir(f.Path(dir)) == nil {
+		dir = filepath.Dir(dir)
+	}
 }
 
 // dated reports whether a folder is named for a date, or lies in one that is. Others are few, and soon filled again.
