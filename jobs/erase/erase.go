@@ -101,8 +101,11 @@ func (j Job) Erase(ctx context.Context, request Request, now time.Time) (Result,
 // Sweep erases the viewers of open erasures from what is new since the last, and closes those whose time is up.
 func (j Job) Sweep(ctx context.Context, now time.Time) (Result, error) {
 	s, err := erasure.Read(ctx, j.Node.Store)
-	if err != nil || len(s.Open) == 0 {
-		return Result{}, errors.Join(err, s.ForgetOlder(ctx, j.Node.Store))
+	if err != nil {
+		return Result{}, err
+	}
+	if len(s.Open) == 0 {
+		return Result{}, s.ForgetOlder(ctx, j.Node.Store)
 	}
 	w := j.newSweep(s, now)
 	err = w.run(ctx)
