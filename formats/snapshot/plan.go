@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/daypart"
@@ -120,18 +121,31 @@ func PlanNumber(ctx context.Context, files store.Store) (int64, error) {
 	return plans.LastNumber(ctx, files)
 }
 
+type decodedPlan struct {
+	text []byte
+	plan Plan
+}
+
+// lastDecoded spares each edit of the catalog the parsing of megabytes that change once a day.
+var lastDecoded atomic.Pointer[decodedPlan]
+
 // LatestPlan returns the plan that was published last, and its number. One that
-// is damaged is empty: it must never hold up a push.
+// is damaged is empty: it must never hold up a push. Callers share it, and must not change it.
 func LatestPlan(ctx context.Context, files store.Store) (number int64, _ Plan, _ error) {
 	number, text, err := plans.Last(ctx, files)
 	if err != nil {
 		return 0, nil, fmt.Errorf("read the allocation plan: %w", err)
 	}
+	if last := lastDecoded.Load(); last != nil && slices.Equal(last.text, text) {
+		return number, last.plan, nil
+	}
 	var file planFile
+	if json.Unmarshal(text, &file) == nil && file.Version <= version { // frame.DecodeJSON would parse it twice
+		lastDecoded.Store(&decodedPlan{text, file.Lines})
+		return number, file.Lines, nil
+	}
 	if err := frame.DecodeJSON(text, version, &file); errors.Is(err, frame.ErrNewer) {
 		return number, nil, fmt.Errorf("%s: %w", plans.Key(number), err)
-	} else if err != nil {
-		file.Lines = nil
 	}
-	return number, file.Lines, nil
+	return number, nil, nil
 }

@@ -46,13 +46,14 @@ func (c compiler) adsOf(ctx context.Context, ids []int64) error {
 
 // changedLines returns in order the ids of the lines of which any part is newer than the base.
 func (c compiler) changedLines(ctx context.Context) ([]int64, error) {
+	// For a plain UNION, SQLite reads whole tables in order of id, to spare a sort.
 	changed := fmt.Sprintf(`SELECT id FROM line_items WHERE revision > %[1]d
-		UNION SELECT line_item_id FROM creatives WHERE revision > %[1]d
-		UNION SELECT c.line_item_id FROM renditions r CROSS JOIN creatives c WHERE r.revision > %[1]d AND c.id = r.creative_id
-		UNION SELECT c.line_item_id FROM trackers t CROSS JOIN creatives c WHERE t.revision > %[1]d AND c.id = t.creative_id`, c.base.Revision)
+		UNION ALL SELECT line_item_id FROM creatives WHERE revision > %[1]d
+		UNION ALL SELECT c.line_item_id FROM renditions r CROSS JOIN creatives c WHERE r.revision > %[1]d AND c.id = r.creative_id
+		UNION ALL SELECT c.line_item_id FROM trackers t CROSS JOIN creatives c WHERE t.revision > %[1]d AND c.id = t.creative_id`, c.base.Revision)
 	ids, err := sqldb.Column[int64](ctx, c.tx, changed)
 	slices.Sort(ids)
-	return ids, err
+	return slices.Compact(ids), err
 }
 
 // adsWhere is someAds with the parts of just those creatives.
