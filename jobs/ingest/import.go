@@ -45,8 +45,9 @@ type Importer struct {
 	chunkSize, workers int // tests set these
 
 	// Reading a large catalog takes seconds, so files share a stamper while it is current.
-	stamper   *catalog.Stamper
-	videoKeys bool
+	stamper    *catalog.Stamper
+	videoKeys  bool
+	shortFiles int // that had a stamper of their own
 }
 
 // Result is what became of a file.
@@ -110,14 +111,16 @@ var errLacksRows = errors.New("the catalog lacks rows")
 
 // try reads a file once, and commits it unless it is refused or must wait for placeholders.
 func (im *Importer) try(ctx context.Context, source io.Reader, name string, allowed mapping.Placeholders) (Result, error) {
+	mentions := im.skim(ctx, source, name)
 	log, err := im.open(ctx, source, name)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := im.refreshStamper(ctx, log.Has(textlog.VideoKey)); err != nil {
+	stamps, err := im.stamperFor(ctx, mentions, log.Has(textlog.VideoKey))
+	if err != nil {
 		return Result{}, err
 	}
-	if _, ok := im.stamper.Zone(allowed.Network); !ok && allowed.Network != 0 {
+	if _, ok := stamps.Zone(allowed.Network); !ok && allowed.Network != 0 {
 		return Result{}, fmt.Errorf("the catalog has no network %d to own the mapping's placeholders", allowed.Network)
 	}
 	batch, err := journal.NewBatch(im.TempDir)
@@ -127,10 +130,10 @@ func (im *Importer) try(ctx context.Context, source io.Reader, name string, allo
 	defer batch.Close()
 	file := &fileImport{
 		log: log, writer: batch.NewWriter(), result: Result{Placeholders: Missing{}},
-		stamper: stamper{Stamper: im.stamper, revision: im.stamper.Revision, allowed: allowed},
+		stamper: stamper{Stamper: stamps, revision: stamps.Revision, allowed: allowed},
 	}
 	if im.trial != nil {
-		file.stamper.revision = max(im.stamper.Revision, im.trial.revision)
+		file.stamper.revision = max(stamps.Revision, im.trial.revision)
 	}
 	if im.Rejects != "" {
 		if file.rejects, err = store.Spill(im.TempDir); err != nil {
@@ -162,19 +165,6 @@ func (im *Importer) open(ctx context.Context, source io.Reader, name string) (*t
 		err = &sheet.Problem{File: name, Line: 1, Cause: errors.New("JSON Lines and Parquet are read through a mapping of their columns: give --mapping FILE")}
 	}
 	return log, err
-}
-
-func (im *Importer) refreshStamper(ctx context.Context, videoKeys bool) error {
-	revision, err := im.Catalog.Revision(ctx)
-	if err != nil || im.stamper != nil && im.stamper.Revision == revision && (im.videoKeys || !videoKeys) {
-		return err
-	}
-	read := im.Catalog.Stamper
-	if im.videoKeys = videoKeys; videoKeys {
-		read = im.Catalog.StamperWithVideoKeys
-	}
-	im.stamper, err = read(ctx)
-	return err
 }
 
 // commit takes first the steps that do no harm if a later one fails.

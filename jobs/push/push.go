@@ -229,20 +229,15 @@ func (j Job) Draft(ctx context.Context) (snapshot.Part, error) {
 	return builder.Store(ctx, j.Files)
 }
 
-// Preview returns what servers would have after a push, but with only the video
-// that has a key. It publishes nothing. Release it when done.
-func (j Job) Preview(ctx context.Context, videoKey string) (*snapshot.Snapshot, error) {
-	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileForVideo(ctx, to, videoKey) })
+// Preview returns what servers would have after a push, but with only the videos
+// that have some keys. It publishes nothing. Release it when done.
+func (j Job) Preview(ctx context.Context, videoKeys ...string) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileForVideos(ctx, to, videoKeys...) })
 }
 
 // PreviewGoals is [Job.Preview] with only the line items of one seller that have goals.
 func (j Job) PreviewGoals(ctx context.Context, seller int64) (*snapshot.Snapshot, error) {
 	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileGoals(ctx, to, seller, time.Time{}) })
-}
-
-// PreviewAll is [Job.Preview] with every video.
-func (j Job) PreviewAll(ctx context.Context) (*snapshot.Snapshot, error) {
-	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.Compile(ctx, to, snapshot.Position{}) })
 }
 
 func (j Job) preview(ctx context.Context, compile func(*snapshot.Builder) error) (*snapshot.Snapshot, error) {

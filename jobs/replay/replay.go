@@ -53,7 +53,11 @@ func (j Job) Run(ctx context.Context, choice Choice) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := push.Job{Catalog: j.Catalog, Files: j.Files, Temp: j.Temp}.PreviewAll(ctx)
+	videos := make([]string, len(logged))
+	for i, r := range requests.Days[0].Requests {
+		videos[i] = string(requests.Texts[r.Video])
+	}
+	s, err := push.Job{Catalog: j.Catalog, Files: j.Files, Temp: j.Temp}.Preview(ctx, videos...)
 	if err != nil {
 		return nil, err
 	}

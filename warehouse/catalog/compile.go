@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,30 +21,30 @@ func (c *Catalog) Compile(ctx context.Context, to *snapshot.Builder, base snapsh
 	return c.compile(ctx, compiler{to: to, base: base})
 }
 
-// CompileForVideo is Compile without a base that leaves out all videos but the one with a key.
-func (c *Catalog) CompileForVideo(ctx context.Context, to *snapshot.Builder, key string) error {
-	return c.compile(ctx, compiler{to: to, onlyVideo: &key})
+// CompileForVideos is Compile without a base that leaves out all videos but those with some keys.
+func (c *Catalog) CompileForVideos(ctx context.Context, to *snapshot.Builder, keys ...string) error {
+	return c.compile(ctx, compiler{to: to, onlyVideos: &keys})
 }
 
-// CompileLine is [Catalog.CompileForVideo] that also leaves out all line items but one.
+// CompileLine is [Catalog.CompileForVideos] that also leaves out all line items but one.
 func (c *Catalog) CompileLine(ctx context.Context, to *snapshot.Builder, line int64, videoKey string) error {
-	return c.compile(ctx, compiler{to: to, onlyVideo: &videoKey, onlyLines: fmt.Sprintf("id = %d", line)})
+	return c.compile(ctx, compiler{to: to, onlyVideos: &[]string{videoKey}, onlyLines: fmt.Sprintf("id = %d", line)})
 }
 
 // CompileGoals is [Catalog.Compile] without a base or videos, of the line items
 // of a seller that have a goal and do not end before a date.
 func (c *Catalog) CompileGoals(ctx context.Context, to *snapshot.Builder, seller int64, since time.Time) error {
 	lines := fmt.Sprintf("network_id = %d AND archived = 0 AND coalesce(goal, daily_goal) IS NOT NULL AND `end` >= '%s'", seller, since.Format(time.DateOnly))
-	return c.compile(ctx, compiler{to: to, onlyVideo: new(""), onlyLines: lines})
+	return c.compile(ctx, compiler{to: to, onlyVideos: new([]string), onlyLines: lines})
 }
 
 type compiler struct {
 	*Catalog
-	tx        *sql.Tx
-	to        *snapshot.Builder
-	base      snapshot.Position
-	onlyVideo *string
-	onlyLines string // a condition
+	tx         *sql.Tx
+	to         *snapshot.Builder
+	base       snapshot.Position
+	onlyVideos *[]string // by key
+	onlyLines  string    // a condition
 }
 
 func (c *Catalog) compile(ctx context.Context, job compiler) error {
@@ -99,10 +101,14 @@ func (c compiler) sites(ctx context.Context) error {
 
 func (c compiler) videos(ctx context.Context) error {
 	visit := c.property(c.to.ReplaceVideo, c.to.AddVideo)
-	if c.onlyVideo != nil {
-		return scanWhere(ctx, c.tx, Videos, videoColumns, visit, "id IN (SELECT id FROM video_keys WHERE `key` = ?)", *c.onlyVideo)
+	if c.onlyVideos == nil {
+		return c.scanChanged(ctx, Videos, videoColumns, visit)
 	}
-	return c.scanChanged(ctx, Videos, videoColumns, visit)
+	ids, err := liveVideos(ctx, c.tx, *c.onlyVideos)
+	if err != nil {
+		return err
+	}
+	return scanAmong(ctx, c.tx, Videos, videoColumns, slices.Collect(maps.Values(ids)), visit)
 }
 
 func (c compiler) scanChanged(ctx context.Context, table Table, columns []string, visit visitor) error {

@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"bytes"
-	"context"
-	"database/sql"
 	"hash/maphash"
 	"math/bits"
 	"strconv"
@@ -26,14 +24,14 @@ type directory struct {
 	seed    maphash.Seed
 }
 
-func (c *Catalog) readDirectory(ctx context.Context, tx *sql.Tx, table Table, withKeys bool) (*directory, error) {
+func readDirectory(withKeys bool, scan func(columns []string, visit visitor) error) (*directory, error) {
 	d := &directory{keyEnds: []int{0}, seed: maphash.MakeSeed()}
 	columns := []string{"network_id"}
 	if withKeys {
 		columns = append(columns, "key", "archived")
 	}
 	archived := map[int]int64{} // the revision, by position
-	err := c.scan(ctx, tx, table, columns, func(id int64, cells []string) error {
+	err := scan(columns, func(id int64, cells []string) error {
 		network, err := strconv.ParseInt(cells[0], 10, 64)
 		if err == nil && withKeys {
 			d.keyText = append(d.keyText, cells[1]...)

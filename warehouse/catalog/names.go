@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 )
 
 // Name is what reports show beside an id. What its table lacks is empty.
@@ -61,13 +63,15 @@ func (c *Catalog) Names(ctx context.Context, table Table) iter.Seq2[Name, error]
 
 // FillKeys gives the ids in a map the keys of their sites or videos.
 func (c *Catalog) FillKeys(ctx context.Context, of Table, keys map[int64]string) error {
-	for name, err := range c.Names(ctx, of) {
-		if err != nil {
-			return err
-		}
-		if _, wanted := keys[name.ID]; wanted {
-			keys[name.ID] = name.Key
-		}
+	ids := slices.Collect(maps.Keys(keys))
+	err := c.db.Read(ctx, func(tx *sql.Tx) error {
+		return scanAmong(ctx, tx, of, []string{"key"}, ids, func(id int64, cells []string) error {
+			keys[id] = cells[0]
+			return nil
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("read the keys of %s: %w", of, err)
 	}
 	return nil
 }

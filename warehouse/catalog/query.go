@@ -10,6 +10,9 @@ func quoted(names ...string) string { return "`" + strings.Join(names, "`, `") +
 
 // among returns the condition that a column holds one of the ids.
 func among(column string, ids []int64) string {
+	if len(ids) == 0 {
+		return "FALSE"
+	}
 	list := []byte(column + " IN (")
 	for _, id := range ids {
 		list = append(strconv.AppendInt(list, id, 10), ',')

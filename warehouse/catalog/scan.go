@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,6 +33,21 @@ func scanWhere(ctx context.Context, tx *sql.Tx, table Table, columns []string, v
 	cells := make([]string, len(columns))
 	query := fmt.Sprintf("SELECT id, %s FROM %s WHERE %s ORDER BY id", quoted(columns...), table, where)
 	return sqldb.Each(ctx, tx, query, args, append([]any{&id}, pointers(cells)...), func() error { return visit(id, cells) })
+}
+
+// scanAmong is scan for the rows with some ids, which may repeat.
+func scanAmong(ctx context.Context, tx *sql.Tx, table Table, columns []string, ids []int64, visit visitor) error {
+	for some := range inBatches(ids) {
+		if err := scanWhere(ctx, tx, table, columns, visit, among("id", some)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inBatches yields each id once, in order.
+func inBatches(ids []int64) iter.Seq[[]int64] {
+	return slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), batchRows)
 }
 
 const (

@@ -3,7 +3,10 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/sprocket/formats/ad"
@@ -46,25 +49,63 @@ func CheckKey(cell sheet.Cell) error {
 
 // Stamper reads a Stamper that knows videos by id alone.
 func (c *Catalog) Stamper(ctx context.Context) (*Stamper, error) {
-	return c.readStamper(ctx, false)
+	return c.readStamper(ctx, false, nil)
 }
 
 // StamperWithVideoKeys reads a Stamper that also answers [Stamper.VideoByKey],
 // at the cost of holding every key.
 func (c *Catalog) StamperWithVideoKeys(ctx context.Context) (*Stamper, error) {
-	return c.readStamper(ctx, true)
+	return c.readStamper(ctx, true, nil)
 }
 
-func (c *Catalog) readStamper(ctx context.Context, videoKeys bool) (*Stamper, error) {
+// Mentions is what a log names of the catalog's large tables. Any may repeat.
+type Mentions struct {
+	Videos, LineItems, Creatives []int64
+	VideoKeys                    []string
+}
+
+// ErrKeyNotLive says that only [Catalog.StamperWithVideoKeys] can tell whose a key is.
+var ErrKeyNotLive = errors.New("no live video has the key")
+
+// StamperFor reads a Stamper that knows only those videos, line items and
+// creatives that are mentioned. Its error may be [ErrKeyNotLive].
+func (c *Catalog) StamperFor(ctx context.Context, only Mentions) (*Stamper, error) {
+	return c.readStamper(ctx, true, &only)
+}
+
+// videoIDs returns the videos that are mentioned either way.
+func (m *Mentions) videoIDs(ctx context.Context, tx *sql.Tx) ([]int64, error) {
+	live, err := liveVideos(ctx, tx, m.VideoKeys)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(m.VideoKeys, func(key string) bool { return live[key] == 0 }) {
+		return nil, ErrKeyNotLive
+	}
+	return slices.AppendSeq(slices.Clone(m.Videos), maps.Values(live)), nil
+}
+
+func (c *Catalog) readStamper(ctx context.Context, videoKeys bool, only *Mentions) (*Stamper, error) {
 	s := new(Stamper)
 	err := c.db.Read(ctx, func(tx *sql.Tx) (err error) {
 		if s.Revision, err = readRevision(ctx, tx); err != nil {
 			return err
 		}
-		if s.sites, err = c.readDirectory(ctx, tx, Sites, true); err != nil {
+		s.videos, err = readDirectory(videoKeys, func(columns []string, visit visitor) error {
+			if only == nil {
+				return c.scan(ctx, tx, Videos, columns, visit)
+			}
+			ids, err := only.videoIDs(ctx, tx)
+			if err != nil {
+				return err
+			}
+			return scanAmong(ctx, tx, Videos, columns, ids, visit)
+		})
+		if err != nil {
 			return err
 		}
-		if s.videos, err = c.readDirectory(ctx, tx, Videos, videoKeys); err != nil {
+		s.sites, err = readDirectory(true, func(columns []string, visit visitor) error { return c.scan(ctx, tx, Sites, columns, visit) })
+		if err != nil {
 			return err
 		}
 		if s.agreements, err = readAgreements(ctx, tx); err != nil {
@@ -73,7 +114,10 @@ func (c *Catalog) readStamper(ctx context.Context, videoKeys bool) (*Stamper, er
 		if err := s.readZones(ctx, tx); err != nil {
 			return err
 		}
-		return s.readAds(ctx, tx)
+		if only == nil {
+			return s.readAds(ctx, tx, "TRUE", "TRUE")
+		}
+		return s.readAds(ctx, tx, among("id", only.LineItems), among("id", only.Creatives))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the catalog: %w", err)
@@ -90,14 +134,14 @@ func (s *Stamper) readZones(ctx context.Context, tx *sql.Tx) error {
 	return err
 }
 
-func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
+func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx, lines, creatives string) error {
 	s.lineItems, s.creatives = map[int64]LineItem{}, map[int64]struct{}{}
 	var (
 		id    int64
 		line  LineItem
 		model string
 	)
-	err := sqldb.Each(ctx, tx, `SELECT id, network_id, price, price_model, price = 0 AND advertiser = ? FROM line_items`, []any{Placeholder},
+	err := sqldb.Each(ctx, tx, `SELECT id, network_id, price, price_model, price = 0 AND advertiser = ? FROM line_items WHERE `+lines, []any{Placeholder},
 		[]any{&id, &line.Seller, &line.Price, &model, &line.Unpriced}, func() (err error) {
 			if line.Model, err = storedKeyword[ad.PriceModel](model, ad.PriceModelNames[:]); err != nil {
 				return fmt.Errorf("line item %d: %w", id, err)
@@ -108,7 +152,7 @@ func (s *Stamper) readAds(ctx context.Context, tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	return sqldb.Each(ctx, tx, `SELECT id FROM creatives`, nil, []any{&id}, func() error {
+	return sqldb.Each(ctx, tx, `SELECT id FROM creatives WHERE `+creatives, nil, []any{&id}, func() error {
 		s.creatives[id] = struct{}{}
 		return nil
 	})

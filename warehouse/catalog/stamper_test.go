@@ -67,6 +67,33 @@ func TestKeyFindsTheLiveRowOrElseTheLastArchived(t *testing.T) {
 	})
 }
 
+func TestStamperForKnowsOnlyWhatIsMentioned(t *testing.T) {
+	onBoth(t, func(t *testing.T, c fixture) {
+		c.load(full)
+		c.load(files{"videos.csv": videosHeader + "71,2,gone,T\n72,2,reused,T\n73,2,other,T\n"})
+		c.remove(Videos, 71)
+		c.remove(Videos, 72)
+		c.load(files{"videos.csv": videosHeader + "74,1,reused,T\n"})
+
+		s, err := c.StamperFor(t.Context(), Mentions{Videos: []int64{72, 71, 72, 99}, VideoKeys: []string{"reused"}, LineItems: []int64{1}})
+		require.NoError(t, err)
+		assert.Equal(t, Property{71, 2}, found(s.Video(71)))
+		assert.Equal(t, Property{74, 1}, found(s.VideoByKey([]byte("reused"))))
+		assert.Equal(t, found(c.stamper().LineItem(1)), found(s.LineItem(1)))
+		assert.Nil(t, found(s.Video(73)))
+		assert.False(t, s.HasCreative(1))
+
+		for _, key := range []string{"gone", "OTHER", "\xff"} {
+			_, err = c.StamperFor(t.Context(), Mentions{Videos: []int64{71}, VideoKeys: []string{"other", key}})
+			require.ErrorIs(t, err, ErrKeyNotLive, key)
+		}
+
+		keys := map[int64]string{71: "", 74: "", 99: ""}
+		require.NoError(t, c.FillKeys(t.Context(), Videos, keys))
+		assert.Equal(t, map[int64]string{71: "gone", 74: "reused", 99: ""}, keys)
+	})
+}
+
 func TestSharesFollowTheOwnersClock(t *testing.T) {
 	onBoth(t, func(t *testing.T, c fixture) {
 		c.load(files{"agreements.csv": agreementsHeader +

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -33,6 +34,32 @@ func NewVideoFinder(source sqldb.Source) (VideoFinder, error) {
 // CouldBeKey reports whether the catalog would take some bytes as a key.
 func CouldBeKey(key []byte) bool {
 	return len(key) <= maxKey && utf8.Valid(key) && !bytes.ContainsFunc(key, unicode.IsControl)
+}
+
+// liveVideos returns, by key, the ids of the live videos that have any of some keys.
+func liveVideos(ctx context.Context, q sqldb.Querier, keys []string) (map[string]int64, error) {
+	var args []any
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		if CouldBeKey([]byte(key)) {
+			args = append(args, key)
+		}
+	}
+	var (
+		key string
+		id  int64
+	)
+	ids := map[string]int64{}
+	for some := range slices.Chunk(args, batchRows) {
+		query := "SELECT `key`, id FROM video_keys WHERE `key` IN (" + repeated("?", len(some)) + ")"
+		err := sqldb.Each(ctx, q, query, some, []any{&key, &id}, func() error {
+			ids[key] = id
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
 }
 
 // Find returns the videos that have any of some keys, in one query.
