@@ -17,9 +17,9 @@ import (
 // and seller. So no flight, agreement or daily goal changes within one.
 type calendar struct {
 	snapshot *snapshot.Snapshot
-	bounds   []adlog.Millis          // one more than the periods
-	days     map[int64][]daypart.Day // by network, then period
-	sellers  map[int64]bool          // those that have promised lines
+	bounds   []adlog.Millis           // one more than the periods
+	days     map[string][]daypart.Day // by zone, then period
+	sellers  map[int64]bool           // those that have promised lines
 	draws    map[decision.Parties][][]draw
 }
 
@@ -33,16 +33,16 @@ func newCalendar(s *snapshot.Snapshot, inv *Inventory, now adlog.Millis) *calend
 	start, end := min(max(now, inv.Start()), inv.End()), inv.End()
 	c := &calendar{
 		snapshot: s, bounds: []adlog.Millis{start, end},
-		days: map[int64][]daypart.Day{}, sellers: map[int64]bool{}, draws: map[decision.Parties][][]draw{},
+		days: map[string][]daypart.Day{}, sellers: map[int64]bool{}, draws: map[decision.Parties][][]draw{},
 	}
-	networks := map[int64]bool{}
+	inZone := map[string]int64{} // any one network, as all in a zone share their midnights
 	for _, line := range inv.Lines {
-		networks[line.Seller], c.sellers[line.Seller] = true, true
+		inZone[s.Zone(line.Seller).String()], c.sellers[line.Seller] = line.Seller, true
 	}
 	for _, class := range inv.Classes {
-		networks[class.Owner] = true
+		inZone[s.Zone(class.Owner).String()] = class.Owner
 	}
-	for network := range networks {
+	for _, network := range inZone {
 		for at := nextMidnight(s, network, start); at < end; at = nextMidnight(s, network, at) {
 			c.bounds = append(c.bounds, at)
 		}
@@ -70,12 +70,13 @@ func (c *calendar) periodAt(at adlog.Millis) int {
 
 // daysOf returns a network's date in each period.
 func (c *calendar) daysOf(network int64) []daypart.Day {
-	if c.days[network] == nil {
+	zone := c.snapshot.Zone(network).String()
+	if c.days[zone] == nil {
 		for _, start := range c.bounds[:c.periods()] {
-			c.days[network] = append(c.days[network], c.snapshot.Clock(network, start.Time()).Day)
+			c.days[zone] = append(c.days[zone], c.snapshot.Clock(network, start.Time()).Day)
 		}
 	}
-	return c.days[network]
+	return c.days[zone]
 }
 
 // drawsOf returns, for each period, who may compete for some parties' requests.
@@ -83,9 +84,13 @@ func (c *calendar) drawsOf(parties decision.Parties) [][]draw {
 	if known := c.draws[parties]; known != nil {
 		return known
 	}
-	byPeriod := make([][]draw, c.periods())
+	byPeriod, ownersDays := make([][]draw, c.periods()), c.daysOf(parties.Owner)
 	var last []decision.Right
 	for period := range byPeriod {
+		if period > 0 && ownersDays[period] == ownersDays[period-1] { // agreements run on the owner's clock
+			byPeriod[period] = byPeriod[period-1]
+			continue
+		}
 		rights := slices.DeleteFunc(parties.Rights(c.snapshot, c.bounds[period]), func(r decision.Right) bool { return !c.sellers[r.Seller] })
 		if period > 0 && slices.Equal(rights, last) {
 			byPeriod[period] = byPeriod[period-1]
