@@ -114,11 +114,22 @@ func statementShowCommand(app *app) *cobra.Command {
 
 func statementListCommand(app *app) *cobra.Command {
 	call := new(statementCall)
-	cmd := &cobra.Command{Use: "list [--network ID]", Short: "List closed statements with their totals"}
+	cmd := &cobra.Command{
+		Use:   "list [--month YYYY-MM] [--network ID]",
+		Short: "List closed statements with their totals",
+		Long: "List closed statements with their totals: those of a month, of a network, or of both.\n" +
+			"With neither, list each network's latest.",
+	}
+	cmd.Flags().Var(&call.month, "month", "only this month's")
 	return withBooks(app, cmd, call, func(ctx context.Context) error {
 		list, err := call.books.List(ctx, call.network)
 		if err != nil {
 			return err
+		}
+		if call.month != 0 {
+			list = slices.DeleteFunc(list, func(s statement.Summary) bool { return s.Month != call.month })
+		} else if call.network == statement.All {
+			list = latestOfEach(list)
 		}
 		rows := make([][]printer.Cell, len(list))
 		for i, s := range list {
@@ -126,6 +137,20 @@ func statementListCommand(app *app) *cobra.Command {
 		}
 		return printRows(call.out, call.format, "#network_id month closed by "+totalsHeader, rows)
 	})
+}
+
+// latestOfEach keeps each network's first in a list that has the latest month first.
+func latestOfEach(list []statement.Summary) (latest []statement.Summary) {
+	listed := map[int64]bool{}
+	for _, s := range list {
+		if !listed[s.Network] {
+			listed[s.Network], latest = true, append(latest, s)
+		}
+	}
+	if earlier := len(list) - len(latest); earlier > 0 {
+		fmt.Fprintf(os.Stderr, "These are each network's latest. Give --month or --network for %s.\n", counted(int64(earlier), "earlier statement"))
+	}
+	return latest
 }
 
 const totalsHeader = "#sales #past_goal #receivable #payable #net #of_which_adjustments"
