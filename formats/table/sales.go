@@ -1,6 +1,13 @@
 package table
 
-import "example.com/sprocket/formats/ad"
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/sprocket/formats/ad"
+	"example.com/sprocket/internal/store"
+)
 
 // SaleRow sums a day of the ads that a network sold. Statements are made of these.
 type SaleRow struct {
@@ -21,4 +28,36 @@ type SaleSums struct {
 	Gross             ad.Micros `parquet:"gross_revenue,decimal(6:18)"`
 	OwedToOwner       ad.Micros `parquet:"owed_to_owner,decimal(6:18)"`
 	OwedToDistributor ad.Micros `parquet:"owed_to_distributor,decimal(6:18)"`
+}
+
+// HasParty reports whether a network is the seller, owner or distributor in any row of a file of sales.
+func HasParty(ctx context.Context, files store.Store, sales File, network int64) (bool, error) {
+	file, err := files.Open(ctx, sales.Key)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	found, err := hasParty(file, network)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", sales.Key, err)
+	}
+	return found, nil
+}
+
+func hasParty(file store.File, network int64) (found bool, _ error) {
+	content, err := open(file)
+	if err != nil {
+		return false, err
+	}
+	for _, name := range []string{"network_id", "owner_id", "distributor_id"} {
+		column := content.Root().Column(name)
+		if column == nil {
+			return false, fmt.Errorf("the file lacks the column %s", name)
+		}
+		err := eachPage(column.Pages(), func(ids []int64) { found = found || slices.Contains(ids, network) })
+		if found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
 }

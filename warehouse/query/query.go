@@ -37,6 +37,9 @@ type Options struct {
 	// Network, unless 0, is the only one whose rollups will be asked for. Others'
 	// rows may then be missing, and the node need only hold its shard.
 	Network int64
+	// Party, unless 0, is the seller, owner or distributor in all the sales that will be asked for.
+	// Other rows of sales may then be missing.
+	Party int64
 	// Views, unless empty, are the only tables that will be asked for, and Shards says
 	// which have their rows. The others are neither made nor read, which is most of opening.
 	Views  []string

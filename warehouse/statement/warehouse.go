@@ -56,7 +56,9 @@ func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l L
 	if err != nil {
 		return err
 	}
-	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{Views: []string{"sales"}, Shards: generation.Shard.HoldsNetworks})
+	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{
+		Views: []string{"sales"}, Shards: generation.Shard.HoldsNetworks, Party: d.scope,
+	})
 	if err != nil {
 		return err
 	}
