@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -187,7 +188,7 @@ func aNodeAnswersWhileItCopies(h *home) {
 	needed, err := live.Files(h.Context(), h.files)
 	require.NoError(h, err)
 	kept := (&home{T: h.T, files: n.Local}).stored(generation.Folder)
-	assert.ElementsMatch(h, table.Keys(needed), slices.DeleteFunc(kept, func(key string) bool { return strings.HasSuffix(key, ".json") }))
+	assert.ElementsMatch(h, slices.AppendSeq(table.Keys(needed), maps.Values(live.Manifests)), kept)
 }
 
 func aNodeTakesNoDamagedFile(h *home) {
