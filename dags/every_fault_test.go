@@ -364,7 +364,7 @@ func (h *tiny) audit() {
 	require.EqualValues(h, len(want), billed)
 	settled, err := fleet.LatestSettled(h.Context(), h.files)
 	require.NoError(h, err)
-	require.EqualValues(h, len(want), settled.Totals()[1].Impressions)
+	require.InDelta(h, len(want), settled.Totals()[1].Impressions, 0)
 	for info, err := range h.files.List(h.Context(), ".") {
 		require.NoError(h, err)
 		require.False(h, store.IsPartial(info.Key), info.Key)

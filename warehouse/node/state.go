@@ -47,11 +47,11 @@ func (n *Node) readState() (s state, _ error) {
 	if err == nil {
 		err = frame.DecodeJSON(text, version, &s)
 	}
-	switch {
-	case errors.Is(err, frame.ErrNewer):
+	if errors.Is(err, frame.ErrNewer) {
 		return state{}, fmt.Errorf("%s: %w", n.Local.Path(stateKey), err)
-	case err != nil:
-		return state{}, nil
+	}
+	if err != nil {
+		s = state{}
 	}
 	return s, nil
 }
