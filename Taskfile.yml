@@ -54,10 +54,11 @@ tasks:
     deps:
       - { task: install, vars: { TOOL: "{{.TEST_RUNNER}}" } }
     cmds:
+      # The longest packages start first. They often wait on servers, so the rest runs beside them.
       - |
         {{.TAKE_ARGUMENTS}}
         .cache/tools/{{base .TEST_RUNNER}}/gotestsum --format-hide-empty-pkg --jsonfile .cache/tests.json \
-          -- ./... -timeout 20m {{.FLAGS}} "$@" {{.CLI_ARGS}}
+          -- ./cmd/sprocket ./dags ./... -p {{add numCPU 1}} -timeout 20m {{.FLAGS}} "$@" {{.CLI_ARGS}}
       - |
         if [ -n "$CI" ] && [ -z "{{.FLAGS}}" ] && grep -q '"Action":"skip".*"Test":' .cache/tests.json; then
           echo "task: no test may be skipped in CI" >&2
