@@ -100,7 +100,9 @@ func TestDecisionsAgreeWithExplainAndTheStamper(t *testing.T) {
 	assert.Greater(t, shared, 50)
 	start, pacer := requests[0].Time.Time(), NewPacer(s)
 	pacer.Plan(NewLedger(start), Round{Start: start, Length: time.Second, Share: 1})
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	// The count is the whole process's. Over many passes the runtime's own few round to none,
+	// while one in any decision comes back in each.
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		for i := range requests {
 			requests[i].Pacer = pacer
 			_ = Decide(s, &requests[i], &r)

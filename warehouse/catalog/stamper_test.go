@@ -154,7 +154,7 @@ func TestLookupsAllocateNothing(t *testing.T) {
 	_, err := c.Import(t.Context(), example)
 	require.NoError(t, err)
 	s, key, at := c.stamper(), "ep-1", time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testing.AllocsPerRun(10_000, func() {
 		video, _ := s.VideoByKey([]byte(key))
 		site, _ := s.Site(1)
 		line, _ := s.LineItem(3)
