@@ -5,14 +5,19 @@ import (
 	"database/sql"
 )
 
+// RowSource answers a query with rows.
+type RowSource interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // Querier is a database, or one of its connections or transactions.
 type Querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	RowSource
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 // Each scans each row of a query into dest and calls visit.
-func Each(ctx context.Context, q Querier, query string, args, dest []any, visit func() error) error {
+func Each(ctx context.Context, q RowSource, query string, args, dest []any, visit func() error) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
@@ -30,7 +35,7 @@ func Each(ctx context.Context, q Querier, query string, args, dest []any, visit 
 }
 
 // All returns the rows of a query, given where in a value its columns go.
-func All[T any](ctx context.Context, q Querier, fields func(*T) []any, query string, args ...any) (all []T, _ error) {
+func All[T any](ctx context.Context, q RowSource, fields func(*T) []any, query string, args ...any) (all []T, _ error) {
 	var row, zero T
 	err := Each(ctx, q, query, args, fields(&row), func() error {
 		all, row = append(all, row), zero
@@ -40,6 +45,6 @@ func All[T any](ctx context.Context, q Querier, fields func(*T) []any, query str
 }
 
 // Column returns the values of a query of one column.
-func Column[T any](ctx context.Context, q Querier, query string, args ...any) ([]T, error) {
+func Column[T any](ctx context.Context, q RowSource, query string, args ...any) ([]T, error) {
 	return All(ctx, q, func(value *T) []any { return []any{value} }, query, args...)
 }

@@ -1,6 +1,10 @@
 package state
 
-import "context"
+import (
+	"context"
+
+	"example.com/sprocket/internal/sqldb"
+)
 
 // Alarm is a call of a DAG's on_failure that is owed. It is stored with the failure
 // that it tells of, and stays until the call has ended, so no crash can lose it.
@@ -55,7 +59,7 @@ func (s *State) orphanedAlarms(ctx context.Context, from *session) (orphans []Al
 	}
 	own, _ := s.presence.own()
 	a, holder := Alarm{}, ""
-	err = from.scan(ctx, `SELECT dag, task, interval_start, interval_end, id, reason, cause, holder FROM dag_alarms ORDER BY interval_start`, nil,
+	err = sqldb.Each(ctx, from, `SELECT dag, task, interval_start, interval_end, id, reason, cause, holder FROM dag_alarms ORDER BY interval_start`, nil,
 		[]any{&a.DAG, &a.Task, &a.Start, &a.End, &a.ID, &a.Reason, &a.Cause, &holder}, func() error {
 			if holder != own && !living[holder] {
 				orphans = append(orphans, a)

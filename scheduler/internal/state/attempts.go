@@ -3,6 +3,8 @@ package state
 import (
 	"context"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Attempt is the history of one try at a part.
@@ -47,7 +49,7 @@ func (s *State) Attempts(ctx context.Context, dag string, start, end int64) (att
 		return nil, err
 	}
 	a, holder := Attempt{Key: Key{DAG: dag}}, ""
-	err = s.reads.scan(ctx, `SELECT task, interval_start, interval_end, id, holder, outcome, started_ms, took_ns, part, reason, COALESCE(error, '')
+	err = sqldb.Each(ctx, s.reads, `SELECT task, interval_start, interval_end, id, holder, outcome, started_ms, took_ns, part, reason, COALESCE(error, '')
 		FROM step_attempts WHERE dag = ? AND interval_start < ? AND interval_end > ? ORDER BY started_ms, id`, []any{dag, end, start},
 		[]any{&a.Task, &a.Start, &a.End, &a.ID, &holder, &a.Outcome, &a.Started, &a.Took, &a.Part, &a.Reason, &a.Error}, func() error {
 			if a.Outcome == Running && !living[holder] {
@@ -61,15 +63,15 @@ func (s *State) Attempts(ctx context.Context, dag string, start, end int64) (att
 
 // Log returns what an attempt had to say.
 func (s *State) Log(ctx context.Context, key Key, id string) (log []byte, _ error) {
-	err := s.reads.scan(ctx, `SELECT log FROM step_attempts`+whereKey+` AND id = ?`, key.args(id), []any{&log}, nil)
+	err := s.reads.find(ctx, `SELECT log FROM step_attempts`+whereKey+` AND id = ?`, key.args(id), []any{&log})
 	return log, err
 }
 
 // Typical returns how long a task's attempts take to succeed, or zero if none has.
 func (s *State) Typical(ctx context.Context, dag, task string) (time.Duration, error) {
 	var mean float64
-	err := s.reads.scan(ctx, `SELECT COALESCE(AVG(took_ns), 0) FROM step_attempts WHERE dag = ? AND task = ? AND outcome = ?`,
-		[]any{dag, task, Success}, []any{&mean}, nil)
+	err := s.reads.find(ctx, `SELECT COALESCE(AVG(took_ns), 0) FROM step_attempts WHERE dag = ? AND task = ? AND outcome = ?`,
+		[]any{dag, task, Success}, []any{&mean})
 	return time.Duration(mean), err
 }
 

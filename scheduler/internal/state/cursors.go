@@ -3,12 +3,13 @@ package state
 import (
 	"context"
 
+	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/scheduler/internal/agenda"
 )
 
 // Revision returns a number that grows with every write, by any process.
 func (s *State) Revision(ctx context.Context) (revision int64, _ error) {
-	err := s.reads.scan(ctx, `SELECT revision FROM state_writer`, nil, []any{&revision}, nil)
+	err := s.reads.find(ctx, `SELECT revision FROM state_writer`, nil, []any{&revision})
 	return revision, err
 }
 
@@ -21,7 +22,7 @@ type Change struct {
 // Changes visits the latest change of each step that had one in some revisions.
 func (s *State) Changes(ctx context.Context, after, through int64, visit func(Change)) error {
 	var c Change
-	return s.reads.scan(ctx, `SELECT dag, task, interval_start, interval_end, changed FROM step_results WHERE changed > ? AND changed <= ?`,
+	return sqldb.Each(ctx, s.reads, `SELECT dag, task, interval_start, interval_end, changed FROM step_results WHERE changed > ? AND changed <= ?`,
 		[]any{after, through}, []any{&c.DAG, &c.Task, &c.Start, &c.End, &c.Revision}, func() error {
 			visit(c)
 			return nil
@@ -35,7 +36,7 @@ func (s *State) Cursors(ctx context.Context) (map[string]agenda.Cursor, error) {
 		c   agenda.Cursor
 	)
 	cursors := map[string]agenda.Cursor{}
-	err := s.reads.scan(ctx, `SELECT dag, paused, seen, through, changes, longest FROM dag_cursors`, nil,
+	err := sqldb.Each(ctx, s.reads, `SELECT dag, paused, seen, through, changes, longest FROM dag_cursors`, nil,
 		[]any{&dag, &c.Paused, &c.Seen, &c.Through, &c.Changes, &c.Longest}, func() error {
 			cursors[dag] = c
 			return nil
@@ -50,9 +51,9 @@ func (tx *Tx) EditCursor(dag string, edit func(*agenda.Cursor)) {
 		exists bool
 	)
 	if tx.err == nil {
-		tx.err = tx.session.scan(tx.ctx, `SELECT dag IS NOT NULL, COALESCE(paused, 0), COALESCE(seen, 0), COALESCE(through, 0),
+		tx.err = tx.session.find(tx.ctx, `SELECT dag IS NOT NULL, COALESCE(paused, 0), COALESCE(seen, 0), COALESCE(through, 0),
 			COALESCE(changes, revision - 1), COALESCE(longest, 0) FROM state_writer LEFT JOIN dag_cursors ON dag = ?`, []any{dag},
-			[]any{&exists, &c.Paused, &c.Seen, &c.Through, &c.Changes, &c.Longest}, nil)
+			[]any{&exists, &c.Paused, &c.Seen, &c.Through, &c.Changes, &c.Longest})
 	}
 	before := c
 	if edit(&c); c != before || !exists {
@@ -63,7 +64,7 @@ func (tx *Tx) EditCursor(dag string, edit func(*agenda.Cursor)) {
 
 // Position returns how far a source of outside data has been dealt with.
 func (s *State) Position(ctx context.Context, source string) (position string, _ error) {
-	err := s.reads.scan(ctx, `SELECT position FROM source_positions WHERE source = ?`, []any{source}, []any{&position}, nil)
+	err := s.reads.find(ctx, `SELECT position FROM source_positions WHERE source = ?`, []any{source}, []any{&position})
 	return position, err
 }
 

@@ -19,7 +19,7 @@ type flusher struct {
 }
 
 func (f *flusher) locate(ctx context.Context, s *session) error {
-	return s.scan(ctx, `SELECT file || '-wal' FROM pragma_database_list WHERE name = 'main'`, nil, []any{&f.path}, nil)
+	return s.find(ctx, `SELECT file || '-wal' FROM pragma_database_list WHERE name = 'main'`, nil, []any{&f.path})
 }
 
 // start begins a sync of all that has been written.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // holder returns this process's name, making it known the first time.
@@ -39,7 +41,7 @@ func (s *State) renewHolder(ctx context.Context, tx *session, name string) error
 func (s *State) living(ctx context.Context, from *session) (map[string]bool, error) {
 	var name string
 	living := map[string]bool{}
-	err := from.scan(ctx, `SELECT holder FROM state_holders WHERE expires >= `+s.now, nil, []any{&name}, func() error {
+	err := sqldb.Each(ctx, from, `SELECT holder FROM state_holders WHERE expires >= `+s.now, nil, []any{&name}, func() error {
 		living[name] = !s.presence.dead(name)
 		return nil
 	})

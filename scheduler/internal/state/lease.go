@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // ErrSuperseded says that another holder got to the step first, or took it over.
@@ -68,7 +70,7 @@ func (s *State) Claim(ctx context.Context, key Key, seen Record, basis Basis, lo
 // standing returns a step's version, status and token.
 func standing(ctx context.Context, from *session, key Key) (now Record, _ error) {
 	var row Record
-	err := from.scan(ctx, `SELECT version, status, '' FROM step_results`+whereKey+` UNION ALL SELECT 0, '', token FROM step_leases`+whereKey,
+	err := sqldb.Each(ctx, from, `SELECT version, status, '' FROM step_results`+whereKey+` UNION ALL SELECT 0, '', token FROM step_leases`+whereKey,
 		key.args(key.args()...), []any{&row.Version, &row.Status, &row.token}, func() error {
 			now.Version, now.Status, now.token = max(now.Version, row.Version), max(now.Status, row.Status), max(now.token, row.token)
 			return nil
@@ -91,7 +93,7 @@ func (b Basis) outdated(ctx context.Context, tx *session) (OutdatedError, error)
 	}
 	for key, span := range spans {
 		var version int64
-		err := tx.scan(ctx, `SELECT interval_start, interval_end, version FROM step_results`+whereSpan, span.args(),
+		err := sqldb.Each(ctx, tx, `SELECT interval_start, interval_end, version FROM step_results`+whereSpan, span.args(),
 			[]any{&key.Start, &key.End, &version}, func() error {
 				if used, ok := b[key]; ok && used != version {
 					outdated[key] = true
@@ -189,7 +191,7 @@ func (l *Lease) store(ctx context.Context, tx *session, c Commit) error {
 		}
 	}
 	if !c.Status.final() || !c.Changed {
-		if err := tx.scan(ctx, `SELECT status, changed FROM step_results`+whereKey, l.key.args(), []any{&status, &changed}, nil); err != nil {
+		if err := tx.find(ctx, `SELECT status, changed FROM step_results`+whereKey, l.key.args(), []any{&status, &changed}); err != nil {
 			return err
 		}
 	}

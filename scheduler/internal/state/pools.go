@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/scheduler/internal/fair"
 )
 
@@ -147,7 +148,7 @@ func (p *Pool) reckon(ctx context.Context, from *session) (stored, wanted []tick
 	columns := func(r *ticketRow) []any {
 		return []any{&r.token, &r.holder, &r.Backlog, &r.Priority, &r.Passed, &r.granted}
 	}
-	stored, err = collect(ctx, from, columns, `SELECT token, holder, backlog, priority, passed, granted
+	stored, err = sqldb.All(ctx, from, columns, `SELECT token, holder, backlog, priority, passed, granted
 		FROM pool_tickets WHERE pool = ? ORDER BY entered, token`, p.name)
 	if err != nil {
 		return nil, nil, err

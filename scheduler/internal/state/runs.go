@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/scheduler/internal/agenda"
 )
 
@@ -66,7 +67,7 @@ func (tx *Tx) runs(where string, args ...any) []agenda.Run {
 
 func (tx *Tx) selected(query string, args ...any) (runs []agenda.Run) {
 	if tx.err == nil {
-		runs, tx.err = collect(tx.ctx, tx.session, runFields, query, args...)
+		runs, tx.err = sqldb.All(tx.ctx, tx.session, runFields, query, args...)
 	}
 	return runs
 }
@@ -106,7 +107,7 @@ func whereOverlapping(key agenda.Key) (where string, args []any) {
 // Overlapping returns the keys of a DAG's runs that overlap a time.
 func (s *State) Overlapping(ctx context.Context, key agenda.Key) ([]agenda.Key, error) {
 	where, args := whereOverlapping(key)
-	return collect(ctx, s.reads, func(k *agenda.Key) []any { return []any{&k.DAG, &k.Start, &k.End} },
+	return sqldb.All(ctx, s.reads, func(k *agenda.Key) []any { return []any{&k.DAG, &k.Start, &k.End} },
 		`SELECT dag, interval_start, interval_end FROM dag_runs`+where, args...)
 }
 
@@ -128,7 +129,7 @@ func (tx *Tx) EditOverdue(dag string, now int64, edit func(*agenda.Run)) {
 func (tx *Tx) CancelStep(key Key) {
 	status, exists := Status(""), false
 	if tx.err == nil {
-		tx.err = tx.session.scan(tx.ctx, `SELECT status, 1 FROM step_results`+whereKey, key.args(), []any{&status, &exists}, nil)
+		tx.err = tx.session.find(tx.ctx, `SELECT status, 1 FROM step_results`+whereKey, key.args(), []any{&status, &exists})
 	}
 	if !exists {
 		tx.exec(`INSERT INTO step_results (dag, task, interval_start, interval_end, version, changed, status)
@@ -151,17 +152,17 @@ type Queue struct {
 
 // Queues returns a queue for each DAG that has one.
 func (s *State) Queues(ctx context.Context, now int64) ([]Queue, error) {
-	return collect(ctx, s.reads, func(q *Queue) []any { return []any{&q.DAG, &q.Due, &q.Overdue} },
+	return sqldb.All(ctx, s.reads, func(q *Queue) []any { return []any{&q.DAG, &q.Due, &q.Overdue} },
 		`SELECT dag, MAX(due <= ?), MAX(deadline BETWEEN 1 AND ?) FROM dag_runs WHERE queued = 1 GROUP BY dag`, now, now)
 }
 
 // Due returns, in order, a DAG's oldest due runs and its newest.
 func (s *State) Due(ctx context.Context, dag string, now int64, oldest int) ([]agenda.Run, error) {
-	runs, err := collect(ctx, s.reads, runFields, selectDue(oldestFirst), dag, now, oldest)
+	runs, err := sqldb.All(ctx, s.reads, runFields, selectDue(oldestFirst), dag, now, oldest)
 	if err != nil || len(runs) < oldest {
 		return runs, err
 	}
-	newest, err := collect(ctx, s.reads, runFields, selectDue(newestFirst), dag, now, 1)
+	newest, err := sqldb.All(ctx, s.reads, runFields, selectDue(newestFirst), dag, now, 1)
 	return slices.CompactFunc(append(runs, newest...), func(a, b agenda.Run) bool { return a.Key == b.Key }), err
 }
 
@@ -189,24 +190,24 @@ var (
 
 // LastEnded returns a DAG's latest run that ended with a status, if it has one.
 func (s *State) LastEnded(ctx context.Context, dag string, status agenda.Status) ([]agenda.Run, error) {
-	return collect(ctx, s.reads, runFields, lastEnded, status, dag)
+	return sqldb.All(ctx, s.reads, runFields, lastEnded, status, dag)
 }
 
 // FirstOverdue returns a DAG's oldest queued run that has missed its deadline and was never done, if it has one.
 func (s *State) FirstOverdue(ctx context.Context, dag string, now int64) ([]agenda.Run, error) {
-	return collect(ctx, s.reads, runFields, firstOverdue, dag, now, agenda.Success, agenda.Stale)
+	return sqldb.All(ctx, s.reads, runFields, firstOverdue, dag, now, agenda.Success, agenda.Stale)
 }
 
 // DoneLate returns, in order, a DAG's runs that overlap a time and were done after their deadlines.
 func (s *State) DoneLate(ctx context.Context, key agenda.Key) ([]agenda.Run, error) {
 	where, args := whereOverlapping(key)
-	return collect(ctx, s.reads, runFields, selectRuns+where+` AND late AND status IN (?, ?) ORDER BY interval_start`,
+	return sqldb.All(ctx, s.reads, runFields, selectRuns+where+` AND late AND status IN (?, ?) ORDER BY interval_start`,
 		append(args, agenda.Success, agenda.Stale)...)
 }
 
 // Cancelled returns a DAG's cancelled runs that start from first to last.
 func (s *State) Cancelled(ctx context.Context, dag string, first, last int64) ([]agenda.Run, error) {
-	return collect(ctx, s.reads, runFields, selectRuns+` WHERE dag = ? AND interval_start BETWEEN ? AND ? AND status = ?`,
+	return sqldb.All(ctx, s.reads, runFields, selectRuns+` WHERE dag = ? AND interval_start BETWEEN ? AND ? AND status = ?`,
 		dag, first, last, agenda.Cancelled)
 }
 
@@ -233,7 +234,7 @@ func (s *State) Runs(ctx context.Context, dag string, before int64, status agend
 	query := selectRunsOf(`WHERE `+filter+` AND dag = ? AND interval_start <= ? AND (interval_start < ? OR interval_end < ?)`+newestFirst+` LIMIT ?`) + newestFirst
 	last := agenda.Key{Start: before, End: math.MinInt64}
 	for size := 2; ; size = min(8*size, 4096) {
-		runs, err := collect(ctx, s.reads, runFields, query, append(args, dag, last.Start, last.Start, last.End, size)...)
+		runs, err := sqldb.All(ctx, s.reads, runFields, query, append(args, dag, last.Start, last.Start, last.End, size)...)
 		for _, run := range runs {
 			if last = run.Key; !living[run.Holder] {
 				run.Holder = ""

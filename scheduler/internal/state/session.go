@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+
+	"example.com/sprocket/internal/sqldb"
 )
 
 // querier is a pool of connections, one connection or a transaction.
@@ -63,7 +65,8 @@ func (s *session) exec(ctx context.Context, query string, args ...any) error {
 	return err
 }
 
-func (s *session) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+// QueryContext makes a session a [sqldb.RowSource].
+func (s *session) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	if s.prepared == nil {
 		return s.on.QueryContext(ctx, query, args...)
 	}
@@ -74,35 +77,9 @@ func (s *session) query(ctx context.Context, query string, args []any) (*sql.Row
 	return statement.QueryContext(ctx, args...)
 }
 
-// scan reads each row of a query into columns and calls visit, if there is one.
-func (s *session) scan(ctx context.Context, query string, args, columns []any, visit func() error) error {
-	rows, err := s.query(ctx, query, args)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
-		}
-		if visit == nil {
-			continue
-		}
-		if err := visit(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-// collect returns the rows of a query, given where the columns of one go.
-func collect[T any](ctx context.Context, s *session, columns func(*T) []any, query string, args ...any) (rows []T, _ error) {
-	var row T
-	err := s.scan(ctx, query, args, columns(&row), func() error {
-		rows = append(rows, row)
-		return nil
-	})
-	return rows, err
+// find reads the one row of a query into columns, which stay as they are if it has none.
+func (s *session) find(ctx context.Context, query string, args, columns []any) error {
+	return sqldb.Each(ctx, s, query, args, columns, func() error { return nil })
 }
 
 func (s *session) close() (err error) {

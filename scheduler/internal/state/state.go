@@ -132,7 +132,7 @@ func (s *State) Read(ctx context.Context, span Span) (map[Key]Record, error) {
 	)
 	query := `SELECT interval_start, interval_end, version, status, result, failures, '', '', 0 FROM step_results` + whereSpan +
 		` UNION ALL SELECT interval_start, interval_end, 0, '', NULL, NULL, token, holder, expires >= ` + s.now + ` FROM step_leases` + whereSpan
-	err := s.reads.scan(ctx, query, append(span.args(), span.args()...),
+	err := sqldb.Each(ctx, s.reads, query, append(span.args(), span.args()...),
 		[]any{&key.Start, &key.End, &row.Version, &row.Status, &row.Result, &row.Failures, &row.token, &holder, &current}, func() error {
 			record := records[key]
 			if row.token == "" {
@@ -158,7 +158,7 @@ func (s *State) Get(ctx context.Context, key Key) (Record, error) {
 // Leased returns the steps of a DAG that have a lease, living or not.
 func (s *State) Leased(ctx context.Context, dag string) (keys []Key, _ error) {
 	key := Key{DAG: dag}
-	err := s.reads.scan(ctx, `SELECT task, interval_start, interval_end FROM step_leases WHERE dag = ?`, []any{dag},
+	err := sqldb.Each(ctx, s.reads, `SELECT task, interval_start, interval_end FROM step_leases WHERE dag = ?`, []any{dag},
 		[]any{&key.Task, &key.Start, &key.End}, func() error {
 			keys = append(keys, key)
 			return nil
@@ -169,7 +169,7 @@ func (s *State) Leased(ctx context.Context, dag string) (keys []Key, _ error) {
 // EachResult visits every result of a task, as they were at one moment.
 func (s *State) EachResult(ctx context.Context, dag, task string, visit func(result []byte) error) error {
 	var result []byte
-	err := s.reads.scan(ctx, `SELECT result FROM step_results WHERE dag = ? AND task = ?`, []any{dag, task}, []any{&result},
+	err := sqldb.Each(ctx, s.reads, `SELECT result FROM step_results WHERE dag = ? AND task = ?`, []any{dag, task}, []any{&result},
 		func() error { return visit(result) })
 	if err != nil {
 		return fmt.Errorf("read run state: %w", err)

@@ -51,7 +51,7 @@ func TestFailedAndOverdueRunsAreFoundByIndex(t *testing.T) {
 			return
 		}
 		for query, index := range map[string]string{lastEnded: "(status=? AND dag=?)", firstOverdue: "(queued=? AND dag=?)", selectDue(oldestFirst): "(queued=? AND dag=?)"} {
-			plan, err := collect(t.Context(), s.reads, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
+			plan, err := sqldb.All(t.Context(), s.reads, func(step *string) []any { return []any{new(int), new(int), new(int), step} },
 				"EXPLAIN QUERY PLAN "+strings.ReplaceAll(query, "?", "'1'"))
 			require.NoError(t, err)
 			assert.Contains(t, strings.Join(plan, "\n"), index)
