@@ -140,15 +140,18 @@ func (b *batch) add(id adlog.TransactionID, e *entry) {
 	b.rows, b.ids = append(b.rows, r), append(b.ids, id...)
 }
 
-// transactions yields the ids in the batch, each with the first of its rows.
+// transactions yields the ids in the batch, each with its number among them.
 func (b *batch) transactions() iter.Seq2[int, adlog.TransactionID] {
 	return func(yield func(int, adlog.TransactionID) bool) {
-		ids := b.ids
-		for i, r := range b.rows {
-			if r.idLength > 0 && !yield(i, ids[:r.idLength]) {
+		ids, n := b.ids, 0
+		for _, r := range b.rows {
+			if r.idLength == 0 {
+				continue
+			}
+			if !yield(n, ids[:r.idLength]) {
 				return
 			}
-			ids = ids[r.idLength:]
+			ids, n = ids[r.idLength:], n+1
 		}
 	}
 }
