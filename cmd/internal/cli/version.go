@@ -11,8 +11,8 @@ import (
 // release is set by the linker in a release.
 var release string
 
-// Version names the release, or else what Go knows of the build.
-func Version() string {
+// version names the release, or else what Go knows of the build.
+func version() string {
 	if build, ok := debug.ReadBuildInfo(); ok && release == "" {
 		return build.Main.Version
 	}
@@ -21,7 +21,7 @@ func Version() string {
 
 // addVersion gives a program the command version and the flag --version.
 func addVersion(root *cobra.Command) {
-	root.Version = fmt.Sprintf("%s (%s, %s/%s)", Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	root.Version = fmt.Sprintf("%s (%s, %s/%s)", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
