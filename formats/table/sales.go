@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/sprocket/formats/ad"
@@ -30,34 +31,39 @@ type SaleSums struct {
 	OwedToDistributor ad.Micros `parquet:"owed_to_distributor,decimal(6:18)"`
 }
 
-// HasParty reports whether a network is the seller, owner or distributor in any row of a file of sales.
-func HasParty(ctx context.Context, files store.Store, sales File, network int64) (bool, error) {
+// Parties returns, in order, the networks that are the seller, owner or distributor in any row of a file of sales.
+func Parties(ctx context.Context, files store.Store, sales File) ([]int64, error) {
 	file, err := files.Open(ctx, sales.Key)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer file.Close()
-	found, err := hasParty(file, network)
+	found, err := parties(file)
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", sales.Key, err)
+		return nil, fmt.Errorf("%s: %w", sales.Key, err)
 	}
 	return found, nil
 }
 
-func hasParty(file store.File, network int64) (found bool, _ error) {
+func parties(file store.File) ([]int64, error) {
 	content, err := open(file)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
+	found := map[int64]bool{}
 	for _, name := range []string{"network_id", "owner_id", "distributor_id"} {
 		column := content.Root().Column(name)
 		if column == nil {
-			return false, fmt.Errorf("the file lacks the column %s", name)
+			return nil, fmt.Errorf("the file lacks the column %s", name)
 		}
-		err := eachPage(column.Pages(), func(ids []int64) { found = found || slices.Contains(ids, network) })
-		if found || err != nil {
-			return found, err
+		err := eachPage(column.Pages(), func(ids []int64) {
+			for _, id := range ids {
+				found[id] = true
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	return false, nil
+	return slices.Sorted(maps.Keys(found)), nil
 }

@@ -19,13 +19,11 @@ func TestAPartyIsFoundInAnyRoleAndRow(t *testing.T) {
 	*w.Add() = table.SaleRow{NetworkDay: table.NetworkDay{Network: 2}, Owner: 3, Distributor: 4, LineItem: 5}
 	file, err := w.Commit()
 	require.NoError(t, err)
-	for network, want := range map[int64]bool{1: true, 2: true, 3: true, 4: true, 5: false} {
-		found, err := table.HasParty(t.Context(), files, file, network)
-		require.NoError(t, err)
-		assert.Equal(t, want, found, network)
-	}
+	parties, err := table.Parties(t.Context(), files, file)
+	require.NoError(t, err)
+	assert.Equal(t, []int64{1, 2, 3, 4}, parties)
 
 	require.NoError(t, files.Delete(t.Context(), file.Key))
-	_, err = table.HasParty(t.Context(), files, file, 5)
+	_, err = table.Parties(t.Context(), files, file)
 	assert.Error(t, err, "a lost file may have held a debt")
 }

@@ -37,6 +37,11 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 		if err := reconcile(ctx, files, candidate); err != nil {
 			return change, nil, fmt.Errorf("reconcile: %w", err)
 		}
+		for _, sales := range generation.FilesOf([]generation.Partition{candidate.Partition}, table.Sales) {
+			if candidate.Parties, err = table.Parties(ctx, files, sales); err != nil {
+				return change, nil, err
+			}
+		}
 		next.Partitions = append(next.Partitions, candidate.Partition)
 	}
 	slices.SortStableFunc(next.Partitions, func(a, b generation.Partition) int { return a.Start.Compare(b.Start) })

@@ -95,6 +95,8 @@ type Partition struct {
 	Date     table.Date `json:"date,omitzero"`
 	Networks []int64    `json:"networks,omitempty"`
 	Settings uint64     `json:"settings,omitzero,string"`
+	// Parties are the networks in a rollup's sales, in any role. A load notes them.
+	Parties []int64 `json:"parties,omitempty"`
 	// Fates, Facts and Digest are those of a reduce.
 	Fates  table.Fates `json:"fates,omitzero"`
 	Facts  facts.File  `json:"facts,omitzero"`

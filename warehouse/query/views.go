@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/parquet-go/parquet-go"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
@@ -37,11 +35,6 @@ func createViews(ctx context.Context, db *sql.DB, n *node.Node, g generation.Gen
 	files, lacks, err := tablesOf(ctx, n, g, options)
 	if err != nil {
 		return err
-	}
-	if options.Party != 0 {
-		if files[table.Sales], err = salesOf(ctx, n.Local, files[table.Sales], options.Party); err != nil {
-			return err
-		}
 	}
 	// The date in a file's path lets DuckDB skip it unopened. But DuckDB takes
 	// every name=value in a path for a column, those of the home's own too.
@@ -110,6 +103,9 @@ func tablesOf(ctx context.Context, n *node.Node, g generation.Generation, option
 		if network := options.Network; network != 0 && shard.HoldsNetworks() {
 			manifest.Partitions = slices.DeleteFunc(manifest.Partitions, func(p generation.Partition) bool { return !slices.Contains(p.Networks, network) })
 		}
+		if party := options.Party; party != 0 {
+			manifest.Partitions = slices.DeleteFunc(manifest.Partitions, func(p generation.Partition) bool { return p.Parties != nil && !slices.Contains(p.Parties, party) })
+		}
 		held := n.Holds(shard)
 		for _, file := range manifest.Files() {
 			if held || file.Table == table.Ledger {
@@ -120,32 +116,6 @@ func tablesOf(ctx context.Context, n *node.Node, g generation.Generation, option
 		}
 	}
 	return files, lacks, nil
-}
-
-// salesOf returns the files of sales in which a network has a part. Any seller may owe it, and only
-// the files tell for sure, but looking into one here costs a fraction of what DuckDB's opening it does.
-func salesOf(ctx context.Context, folder store.Folder, files []table.File, party int64) (kept []table.File, _ error) {
-	group, ctx := errgroup.WithContext(ctx)
-	found, workers := make([]bool, len(files)), runtime.GOMAXPROCS(0)
-	for first := range workers {
-		group.Go(func() (err error) {
-			for i := first; i < len(files) && err == nil; i += workers {
-				if err = ctx.Err(); err == nil {
-					found[i], err = table.HasParty(ctx, folder, files[i], party)
-				}
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	for i, file := range files {
-		if found[i] {
-			kept = append(kept, file)
-		}
-	}
-	return kept, nil
 }
 
 // scan returns SQL for the rows of a table's files.
