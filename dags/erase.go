@@ -12,6 +12,7 @@ import (
 	"example.com/sprocket/adserve/cache"
 	"example.com/sprocket/adserve/capping"
 	"example.com/sprocket/formats/table"
+	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/erase"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
@@ -39,7 +40,7 @@ func (p *Pipeline) SweepErasures(ctx context.Context, now time.Time) (erase.Resu
 func (p *Pipeline) sweepErasures(ctx context.Context, log io.Writer) error {
 	result, err := p.SweepErasures(ctx, time.Now())
 	fmt.Fprintln(log, "files that held an erased viewer:", result.Logs+result.Warehouse+result.Forecast)
-	if errors.Is(err, erase.ErrPinned) || errors.Is(err, scheduler.ErrBusy) { // the next run goes on
+	if errors.Is(err, store.ErrPinned) || errors.Is(err, scheduler.ErrBusy) { // the next run goes on
 		fmt.Fprintln(log, err)
 		return nil
 	}

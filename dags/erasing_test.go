@@ -343,11 +343,13 @@ func TestAnErasureBesideOtherWork(t *testing.T) {
 func TestAnErasureWaitsForABackup(t *testing.T) {
 	t.Parallel()
 	h := watchedHome(t)
+	h.forecast(4)
 	held := h.traces(string(h.config.Home), subject)
+	require.Contains(t, strings.Join(held, " "), ".sample")
 	require.ErrorIs(t, store.Pin(h.Context(), h.files, func(context.Context) error {
 		_, err := h.tryErase(subject)
 		return err
-	}), erase.ErrPinned)
+	}), store.ErrPinned)
 	assert.Equal(t, held, h.traces(string(h.config.Home), subject))
 	assert.Equal(t, []erase.Status{erase.Unfinished}, h.erasures())
 	h.sweep(0)

@@ -169,8 +169,10 @@ func (w *folderWriter) Discard() {
 	_ = os.Remove(w.file.Name()) // what stays behind is listed, and collected
 }
 
-// makeDurableDir is MkdirAll whose folders survive a power cut. They are closed to
-// other users, as the home may not be.
+// folderMode closes folders to other users, as the home may not be.
+const folderMode = 0o770
+
+// makeDurableDir is MkdirAll whose folders survive a power cut.
 func makeDurableDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -179,7 +181,7 @@ func makeDurableDir(dir string) error {
 	if err := makeDurableDir(parent); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o770); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(dir, folderMode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return SyncDir(parent)

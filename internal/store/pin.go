@@ -36,6 +36,17 @@ func Pinned(ctx context.Context, s Store) (bool, error) {
 	return false, nil
 }
 
+// ErrPinned says that files have been replaced, but must stay for now.
+var ErrPinned = errors.New("a backup is reading the store, so the old files cannot be deleted yet")
+
+// CheckUnpinned is [Pinned] for a caller that fails with [ErrPinned] if it cannot delete.
+func CheckUnpinned(ctx context.Context, s Store) error {
+	if pinned, err := Pinned(ctx, s); !pinned {
+		return err
+	}
+	return ErrPinned
+}
+
 // Pin keeps the store [Pinned] while read runs, and fails if it may have missed a moment.
 func Pin(ctx context.Context, s Store, read func(context.Context) error) error {
 	var keys []string

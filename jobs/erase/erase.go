@@ -12,7 +12,6 @@ package erase
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"slices"
 	"time"
 
@@ -28,9 +27,6 @@ import (
 
 // clockSkew is how far the store's clock may be behind this machine's.
 const clockSkew = 15 * time.Minute
-
-// ErrPinned says that files which hold a hash have been replaced, but cannot be deleted yet.
-var ErrPinned = errors.New("a backup is reading the store, so the old files cannot be deleted yet")
 
 // Tasks is the pipeline's run state, which names files too.
 type Tasks interface {
@@ -146,10 +142,8 @@ func (w *sweep) deleteOld(ctx context.Context) error {
 	if len(w.oldLogs)+len(w.holders) == 0 {
 		return nil
 	}
-	if pinned, err := store.Pinned(ctx, w.files); err != nil {
+	if err := store.CheckUnpinned(ctx, w.files); err != nil {
 		return err
-	} else if pinned {
-		return ErrPinned
 	}
 	for key := range w.holders {
 		if err := w.files.Delete(ctx, key); err != nil {

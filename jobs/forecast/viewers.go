@@ -18,6 +18,7 @@ const swapping = ".next"
 
 // SwapViewers puts others in the place of some viewers in the days' files that were written
 // since a time, and returns how many it changed. No other file of a forecast has viewers' hashes.
+// It stops with [store.ErrPinned] where it would take a file from under a backup.
 func SwapViewers(ctx context.Context, files store.Store, since time.Time, swap viewer.Swap) (changed int64, _ error) {
 	keys := map[string]bool{}
 	for info, err := range files.List(ctx, daysFolder) {
@@ -66,6 +67,9 @@ func swapInFile[T any](edit func(*T, viewer.Swap) bool) func(context.Context, st
 			if err := put(ctx, files, key+swapping, value); err != nil {
 				return false, err
 			}
+		}
+		if err := store.CheckUnpinned(ctx, files); err != nil { // a backup that starts after this finds one of the two
+			return false, err
 		}
 		if err := files.Delete(ctx, key); err != nil {
 			return false, err

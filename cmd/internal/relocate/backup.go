@@ -59,10 +59,8 @@ func Backup(ctx context.Context, settings config.Config, files, place store.Stor
 	if err := store.Pin(ctx, files, b.take); err != nil {
 		return Head{}, 0, err
 	}
-	var index []entry
-	for _, path := range slices.Sorted(maps.Keys(b.index)) {
-		index = append(index, b.index[path])
-	}
+	index := slices.AppendSeq(make([]entry, 0, len(b.index)), maps.Values(b.index))
+	slices.SortFunc(index, byPath)
 	head.Files, head.Bytes, head.Lost = int64(len(index)), sizeOf(index), b.lost
 	if head.Index, err = b.sendIndex(ctx, index); err == nil {
 		err = head.publish(ctx, place)
@@ -98,11 +96,11 @@ func lastIndex(ctx context.Context, place store.Store) (map[string]entry, error)
 	if err != nil && !errors.Is(err, errDamaged) {
 		return nil, err
 	}
-	byPath := make(map[string]entry, len(index))
+	files := make(map[string]entry, len(index))
 	for _, e := range index {
-		byPath[e.Path] = e
+		files[e.Path] = e
 	}
-	return byPath, nil
+	return files, nil
 }
 
 // makeScratch waits for any other backup of the home, and clears away what a killed one left.

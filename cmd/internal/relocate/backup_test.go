@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -309,4 +310,82 @@ scheduler: {pools: {billing: 2}}
 	kept, err := os.ReadFile(home.Resolve(originalSettings))
 	require.NoError(t, err)
 	assert.Equal(t, text, string(kept))
+}
+
+func TestSmallFilesSharePieces(t *testing.T) {
+	s := newSite(t)
+	var operations atomic.Int64
+	place := watched{s.place, func(string) error { operations.Add(1); return nil }}
+	costs := func() (backup, restore int64) {
+		_, _, err := Backup(t.Context(), s.settings, s.files, place, io.Discard)
+		require.NoError(t, err)
+		backup = operations.Swap(0)
+		_, err = Restore(t.Context(), place, 0, config.Home(t.TempDir()), io.Discard)
+		require.NoError(t, err)
+		return backup, operations.Swap(0)
+	}
+	_, bare := costs()
+
+	want := map[string]string{}
+	require.NoError(t, os.MkdirAll(s.files.Path("small"), 0o750))
+	for i := range 1000 {
+		key := fmt.Sprint("small/", i)
+		if want[key] = strings.Repeat(key, i%7); i < 100 { // more than one piece holds
+			want[key] = fmt.Sprintf("%*d", smallFile, i)
+		}
+		require.NoError(t, os.WriteFile(s.files.Path(key), []byte(want[key]), 0o600))
+	}
+	backup, restore := costs()
+	assert.Less(t, backup, int64(25))
+	assert.Less(t, restore-bare, int64(15))
+
+	delete(want, "small/500")
+	require.NoError(t, s.files.Delete(t.Context(), "small/500"))
+	want["small/5000"] = s.put("small/5000", 10)
+	s.backUp(watched{s.files, func(operation string) error {
+		if strings.HasPrefix(operation, "open small/") {
+			assert.Equal(t, "open small/5000", operation)
+		}
+		return nil
+	}})
+	assert.Equal(t, want, s.restored())
+}
+
+func TestARunIsCutBeforeItIsTooLarge(t *testing.T) {
+	files := []entry{{Path: "a", Size: 4}, {Path: "b", Size: 6}, {Path: "c", Size: 1}, {Path: "d", Size: 10}}
+	assert.Equal(t, [][]entry{files[:2], files[2:3], files[3:]}, runsOf(files, 10))
+}
+
+// An erasure deletes shuffle files whether or not the store is pinned.
+func TestAFileThatGoesAfterItIsListedIsLeftOut(t *testing.T) {
+	s := newSite(t)
+	want := map[string]string{"warehouse/a": s.put("warehouse/a", 10), "warehouse/z": s.put("warehouse/z", 10)}
+	s.put("warehouse/small.arrows.s2", 10)
+	s.put("warehouse/large.arrows.s2", smallFile+1)
+	s.backUp(watched{s.files, func(operation string) error {
+		if key, opens := strings.CutPrefix(operation, "open "); opens && strings.HasSuffix(key, ".arrows.s2") {
+			return s.files.Delete(t.Context(), key)
+		}
+		return nil
+	}})
+	assert.Equal(t, want, s.restored())
+}
+
+// An erasure that found no pin goes on to replace a day's file, whose logs may have expired.
+func TestADaysSampleIsTakenThoughAnErasureIsReplacingIt(t *testing.T) {
+	s := newSite(t)
+	const day, next = "forecast/days/day.sample", "forecast/days/day.sample.next"
+	s.put(day, 10)
+	clean := s.put(next, 10)
+	var replace sync.Once
+	s.backUp(watched{s.files, func(operation string) (err error) {
+		if operation == "open "+day {
+			replace.Do(func() {
+				assert.NoError(t, errors.Join(s.files.Delete(t.Context(), day), store.Put(t.Context(), s.files, day, []byte(clean)), s.files.Delete(t.Context(), next)))
+				err = fs.ErrNotExist // as between the first two
+			})
+		}
+		return err
+	}})
+	assert.Equal(t, map[string]string{day: clean}, s.restored())
 }

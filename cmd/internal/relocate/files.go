@@ -115,8 +115,12 @@ func read(ctx context.Context, files store.Store, key string, w io.Writer) (xxh3
 }
 
 func each[T any](ctx context.Context, keys []T, do func(context.Context, T) error) error {
+	return eachAtOnce(ctx, filesAtOnce, keys, do)
+}
+
+func eachAtOnce[T any](ctx context.Context, limit int, keys []T, do func(context.Context, T) error) error {
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
+	group.SetLimit(limit)
 	for _, key := range keys {
 		group.Go(func() error {
 			if err := running.Err(); err != nil {
@@ -126,6 +130,18 @@ func each[T any](ctx context.Context, keys []T, do func(context.Context, T) erro
 		})
 	}
 	return group.Wait()
+}
+
+// mapEach is [each] with results, in the order of the inputs.
+func mapEach[T, R any](ctx context.Context, inputs []T, do func(context.Context, T) (R, error)) ([]R, error) {
+	results, places := make([]R, len(inputs)), make([]int, len(inputs))
+	for i := range places {
+		places[i] = i
+	}
+	return results, each(ctx, places, func(ctx context.Context, i int) (err error) {
+		results[i], err = do(ctx, inputs[i])
+		return err
+	})
 }
 
 func (f *folder) checkUnchanged(ctx context.Context) error {

@@ -10,8 +10,10 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,8 +40,11 @@ const (
 	largePiece = 4<<20 - 4<<10
 	// Databases change page by page.
 	smallPiece = 256 << 10
-	// filesPerIndexPiece is an average.
-	filesPerIndexPiece = 512
+	// Files of the store up to this size share pieces. Each would otherwise cost a
+	// sync or a request, and the journal alone has one for every server and minute.
+	smallFile = 64 << 10
+	// filesPerRun is how many, on average, share a piece of the index or of content.
+	filesPerRun = 512
 )
 
 // Head describes a backup.
@@ -60,6 +65,21 @@ type entry struct {
 	Written time.Time   `json:"written,omitzero"` // for a file of the store
 	Mode    fs.FileMode `json:"mode,omitzero"`    // for any other
 	Pieces  []string    `json:"pieces,omitempty"`
+	Offset  int64       `json:"offset,omitzero"` // in a piece that it shares
+}
+
+func byPath(a, b entry) int { return strings.Compare(a.Path, b.Path) }
+
+// runsOf cuts files that are in order where the paths themselves say, so that
+// a new file changes one run, and wherever a run would have too many bytes.
+func runsOf(files []entry, mostBytes int64) (runs [][]entry) {
+	start, bytes := 0, int64(0)
+	for i, e := range files {
+		if bytes += e.Size; i == len(files)-1 || xxh3.HashString(e.Path)%filesPerRun == 0 || bytes+files[i+1].Size > mostBytes {
+			runs, start, bytes = append(runs, files[start:i+1]), i+1, 0
+		}
+	}
+	return runs
 }
 
 // Backups returns the backups in a place, oldest first.
@@ -103,18 +123,21 @@ func readHead(ctx context.Context, place store.Store, number int64) (Head, error
 	return head, nil
 }
 
-func readIndex(ctx context.Context, place store.Store, head Head) (index []entry, _ error) {
-	for _, sum := range head.Index {
+func readIndex(ctx context.Context, place store.Store, head Head) ([]entry, error) {
+	runs, err := mapEach(ctx, head.Index, func(ctx context.Context, sum string) (run []entry, _ error) {
 		text, err := readPiece(ctx, place, sum)
 		if err != nil {
 			return nil, err
 		}
-		var entries []entry
-		if err := json.Unmarshal(text, &entries); err != nil {
+		if err := json.Unmarshal(text, &run); err != nil {
 			return nil, fmt.Errorf("%s: %w", pieceKey(sum), err)
 		}
-		index = append(index, entries...)
+		return run, nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	index := slices.Concat(runs...)
 	if int64(len(index)) != head.Files || sizeOf(index) != head.Bytes {
 		return nil, fmt.Errorf("%s %w", heads.Key(head.Number), errDamaged)
 	}
@@ -207,24 +230,14 @@ func (s *sender) sendFile(ctx context.Context, e *entry, content io.Reader, piec
 	}
 }
 
-// sendIndex cuts an index where the paths themselves say, so that a new file changes one piece.
 func (s *sender) sendIndex(ctx context.Context, index []entry) (sums []string, _ error) {
-	start := 0
-	for i, e := range index {
-		if xxh3.HashString(e.Path)%filesPerIndexPiece != 0 && i < len(index)-1 {
-			continue
-		}
-		text, err := json.Marshal(index[start : i+1])
+	return mapEach(ctx, runsOf(index, math.MaxInt64), func(ctx context.Context, run []entry) (string, error) {
+		text, err := json.Marshal(run)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		sum, err := s.sendPiece(ctx, text)
-		if err != nil {
-			return nil, err
-		}
-		sums, start = append(sums, sum), i+1
-	}
-	return sums, nil
+		return s.sendPiece(ctx, text)
+	})
 }
 
 // publish makes a backup exist, and gives it its number.

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/sprocket/formats/fleet"
@@ -51,6 +52,7 @@ var anchors = []anchor{
 	{"logs/pending", true},
 	{journalFolder, false},
 	{"fleet/tallies", true},
+	{"forecast/days", true}, // which an erasure that began before the pin may be replacing
 }
 
 // leftOut is what speaks of running processes, or names the installation, and is not true of a restored home.
@@ -95,21 +97,12 @@ func (b *backup) tryCut(ctx context.Context) (point, error) {
 		return p, err
 	}
 	for _, a := range anchors {
-		whole := func(key string) bool { return !store.IsPartial(key) }
-		infos, err := b.list(ctx, a.folder, whole)
-		if err == nil && len(infos) == 0 && a.fleeting { // a listing can miss both a file and the one that replaces it
-			infos, err = b.list(ctx, a.folder, whole)
+		if a.fleeting {
+			err = b.addFleeting(ctx, a.folder)
+		} else {
+			p[a.folder], err = b.lastKey(ctx, a.folder)
 		}
 		if err != nil {
-			return p, err
-		}
-		if !a.fleeting {
-			for _, info := range infos {
-				p[a.folder] = max(p[a.folder], info.Key)
-			}
-		} else if err := each(ctx, infos, b.addStored); errors.Is(err, errGone) {
-			return p, errMoved
-		} else if err != nil {
 			return p, err
 		}
 	}
@@ -120,6 +113,37 @@ func (b *backup) tryCut(ctx context.Context) (point, error) {
 		return p, errMoved
 	}
 	return p, nil
+}
+
+func (b *backup) lastKey(ctx context.Context, folder string) (last string, _ error) {
+	for info, err := range b.files.List(ctx, folder) {
+		if err != nil {
+			return "", err
+		}
+		if !store.IsPartial(info.Key) {
+			last = max(last, info.Key)
+		}
+	}
+	return last, nil
+}
+
+// addFleeting lists twice, as one listing can miss both a file and the one that replaces it.
+func (b *backup) addFleeting(ctx context.Context, folder string) error {
+	for range 2 {
+		infos, err := b.list(ctx, folder, func(key string) bool {
+			_, taken := b.index[storeInHome+key]
+			return !taken && !store.IsPartial(key)
+		})
+		if err != nil {
+			return err
+		}
+		if gone, err := b.addStored(ctx, infos); err != nil {
+			return err
+		} else if gone {
+			return errMoved
+		}
+	}
+	return nil
 }
 
 func (b *backup) list(ctx context.Context, folder string, wanted func(key string) bool) (infos []store.Info, _ error) {
@@ -155,40 +179,12 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 	}
 	infos = slices.DeleteFunc(infos, func(info store.Info) bool { return later[info.Key] })
 	fmt.Fprintf(b.progress, "Backing up %d files.\n", len(infos))
-	return each(ctx, infos, func(ctx context.Context, info store.Info) error {
-		if err := b.addStored(ctx, info); !errors.Is(err, errGone) { // it was garbage before the pin
-			return err
-		}
-		return nil
-	})
+	_, err = b.addStored(ctx, infos) // what is gone was garbage before the pin
+	return err
 }
 
 // numberOf returns the number in the key of a file of a series, or 0.
-func numberOf(key string) (number int64) {
-	_, _ = fmt.Sscanf(key[strings.LastIndex(key, "/")+1:], "%d.json", &number)
+func numberOf(key string) int64 {
+	number, _ := strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
 	return number
-}
-
-var errGone = errors.New("it has been deleted since it was listed")
-
-// addStored reads no file that the backup before has.
-func (b *backup) addStored(ctx context.Context, info store.Info) error {
-	e := entry{Path: storeInHome + info.Key, Size: info.Size, Written: info.Written.UTC()}
-	// A key is written once, but a warehouse that is rebuilt, or another home, has some of the same.
-	if before, ok := b.earlier[e.Path]; ok && before.Size == e.Size && before.Written.Equal(e.Written) && b.has(before.Pieces) {
-		b.add(before)
-		return nil
-	}
-	file, err := b.files.Open(ctx, info.Key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return errGone
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := b.sendFile(ctx, &e, store.Reader(file), largePiece); err != nil {
-		return fmt.Errorf("%s: %w", info.Key, err)
-	}
-	b.add(e)
-	return nil
 }

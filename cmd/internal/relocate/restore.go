@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -57,7 +56,7 @@ func Restore(ctx context.Context, place store.Store, number int64, home config.H
 
 	fmt.Fprintf(progress, "Restoring %d files.\n", len(index))
 	staged := config.Home(home.Restoring())
-	err = each(ctx, index, func(ctx context.Context, e entry) error { return e.restore(ctx, place, store.Folder(staged)) })
+	err = unpack(ctx, place, index, staged)
 	if err == nil {
 		err = errors.Join(standAlone(ctx, staged, progress), disown(ctx, staged))
 	}
@@ -104,31 +103,6 @@ func claim(home config.Home) (_ io.Closer, err error) {
 		return nil, err
 	}
 	return lock, store.SyncDir(string(home))
-}
-
-func (e entry) restore(ctx context.Context, place store.Store, into store.Folder) error {
-	err := store.Write(ctx, into, e.Path, func(w io.Writer) error {
-		for _, sum := range e.Pieces {
-			piece, err := readPiece(ctx, place, sum)
-			if err == nil {
-				_, err = w.Write(piece)
-			}
-			if err := errors.Join(err, ctx.Err()); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	switch path := into.Path(e.Path); {
-	case err != nil:
-		return fmt.Errorf("%s: %w", e.Path, err)
-	case !strings.HasPrefix(e.Path, storeInHome):
-		return os.Chmod(path, e.Mode.Perm()&^0o007) // the folder may be open, unlike the original
-	case within(e.Path, storeInHome+store.Private):
-		err = os.Chmod(path, 0o600)
-	}
-	// Garbage is collected by its age.
-	return errors.Join(err, os.Chtimes(into.Path(e.Path), time.Time{}, e.Written))
 }
 
 // standAlone keeps a home's settings from leading it to the original's data.
