@@ -159,9 +159,22 @@ func newRelay(to io.Writer) (*relay, error) {
 	go func() {
 		defer close(r.done)
 		// Hiding the file's WriteTo keeps the buffer small.
-		_, _ = io.CopyBuffer(to, struct{ io.Reader }{out}, make([]byte, 4096)) // fails only when cut off
+		if _, err := io.CopyBuffer(to, struct{ io.Reader }{out}, make([]byte, 4096)); errors.Is(err, os.ErrDeadlineExceeded) {
+			_, _ = to.Write(r.unread())
+		}
 	}()
 	return r, nil
+}
+
+// unread returns what the pipe holds, without waiting. A relay that was itself
+// held up past its deadline has yet to see the command's last words.
+func (r *relay) unread() []byte {
+	const largestPipe = 1 << 20
+	text, n := make([]byte, largestPipe), 0
+	if pipe, err := r.out.SyscallConn(); err == nil {
+		_ = pipe.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), text) })
+	}
+	return text[:max(n, 0)]
 }
 
 func (r *relay) close() {
