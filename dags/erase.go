@@ -59,10 +59,11 @@ func (e *env) forgetHistories(hashes []uint64) error {
 	if len(e.config.Cache.Memcached) == 0 {
 		return nil
 	}
-	shared := cache.NewMemcached(e.config.Cache.Memcached)
+	const wait = 30 * time.Second // no viewer is waiting
+	shared := cache.NewMemcached(e.config.Cache.Memcached, wait)
 	defer shared.Close()
 	for _, hash := range hashes {
-		if err := shared.Delete(time.Now().Add(time.Second), capping.Key(hash)); err != nil {
+		if err := shared.Delete(time.Now().Add(wait), capping.Key(hash)); err != nil {
 			return err
 		}
 	}

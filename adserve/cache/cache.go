@@ -50,7 +50,7 @@ func (*LateError) Error() string { return "no answer in time" }
 // Open returns the cache that settings describe. It connects to nothing yet.
 func Open(settings config.Cache) Cache {
 	if len(settings.Memcached) > 0 {
-		return NewMemcached(settings.Memcached)
+		return NewMemcached(settings.Memcached, settings.Wait)
 	}
 	return NewLocal(int(settings.Memory))
 }

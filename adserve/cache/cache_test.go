@@ -19,7 +19,7 @@ import (
 func patiently() time.Time { return time.Now().Add(time.Minute) }
 
 func open(t *testing.T, servers ...*memcached.Server) Cache {
-	settings := config.Cache{Memory: 1 << 20}
+	settings := config.Cache{Memory: 1 << 20, Wait: time.Minute}
 	for _, s := range servers {
 		settings.Memcached = append(settings.Memcached, s.Addr)
 	}
@@ -136,8 +136,17 @@ func TestMemcachedIsGivenUpOnAndTakenBack(t *testing.T) {
 	awaitValue("")
 }
 
+func TestACallLastsAsLongAsItsCallerMayWait(t *testing.T) {
+	t.Parallel()
+	server := memcached.Start(t)
+	c := open(t, server)
+	require.NoError(t, server.Freeze())
+	time.AfterFunc(callTimeout*3/2, func() { assert.NoError(t, server.Thaw()) })
+	assert.NoError(t, c.Set(patiently(), "k", nil, time.Hour))
+}
+
 func TestANewNodeTakesOnlyItsShareOfKeys(t *testing.T) {
-	before, after := NewMemcached([]string{"a:1", "b:1"}), NewMemcached([]string{"c:1", "b:1", "a:1"})
+	before, after := NewMemcached([]string{"a:1", "b:1"}, 0), NewMemcached([]string{"c:1", "b:1", "a:1"}, 0)
 	moved := 0
 	for i := range 3000 {
 		if key := strconv.Itoa(i); before.nodeOf(key).address != after.nodeOf(key).address {

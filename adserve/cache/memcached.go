@@ -52,12 +52,13 @@ func (n *node) PickServer(string) (net.Addr, error)   { return n, nil }
 func (n *node) Each(visit func(net.Addr) error) error { return visit(n) }
 
 // NewMemcached returns a cache on some servers, each a host and port. Their order does not matter.
-func NewMemcached(addresses []string) *Memcached {
+// Wait is the longest that any caller will wait.
+func NewMemcached(addresses []string, wait time.Duration) *Memcached {
 	c := new(Memcached)
 	for _, address := range addresses {
 		n := &node{address: address, seed: xxh3.HashString(address), calls: make(chan struct{}, mostCalls)}
 		n.client = memcache.NewFromSelector(n)
-		n.client.Timeout, n.client.MaxIdleConns = callTimeout, mostCalls
+		n.client.Timeout, n.client.MaxIdleConns = max(callTimeout, wait), mostCalls
 		c.nodes = append(c.nodes, n)
 	}
 	return c
