@@ -92,9 +92,12 @@ func (h *handler) answer(ctx *fasthttp.RequestCtx, p page) {
 }
 
 func (h *handler) ready(x *exchange) {
-	if h.spool.Err() != nil {
+	switch {
+	case h.spool.Err() != nil:
 		sayCannotLog(x.RequestCtx)
-	} else {
+	case !h.feedback.HasBegun(): // so it would pass over every line with a goal
+		say(x.RequestCtx, fasthttp.StatusServiceUnavailable, "the server is reading the fleet's counts")
+	default:
 		say(x.RequestCtx, fasthttp.StatusOK, "ok")
 	}
 }

@@ -174,7 +174,7 @@ func TestPagesMayReadAnswersWithCredentials(t *testing.T) {
 
 func TestWithoutASnapshotAServerIsAliveButNotReady(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, func(s *Server) { s.Store = store.Folder(t.TempDir()) })
+	s := startSite(t, func(s *Server) { s.Store = store.Folder(t.TempDir()) })
 	assert.Equal(t, http.StatusOK, s.get("/healthz").status)
 	for _, path := range []string{"/readyz", film, "/event/start/x"} {
 		assert.Equal(t, http.StatusServiceUnavailable, s.get(path).status)

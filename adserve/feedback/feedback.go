@@ -114,7 +114,7 @@ func (l *Loop) CutOff() bool {
 // Run starts a round whenever the clock is a multiple of their length, and so
 // at every midnight, and relays halfway through it, until ctx ends or the server leaves.
 func (l *Loop) Run(ctx context.Context) {
-	for l.Round(ctx); !l.hasBegun(); l.Round(ctx) {
+	for l.Round(ctx); !l.HasBegun(); l.Round(ctx) {
 		if !l.pause(ctx, 5*time.Millisecond) { // for the first snapshot
 			return
 		}
@@ -146,7 +146,8 @@ func (l *Loop) pause(ctx context.Context, length time.Duration) bool {
 // Begun is closed once the first round has started.
 func (l *Loop) Begun() <-chan struct{} { return l.begun }
 
-func (l *Loop) hasBegun() bool {
+// HasBegun reports whether [Loop.Begun] is closed.
+func (l *Loop) HasBegun() bool {
 	select {
 	case <-l.begun:
 		return true
@@ -187,7 +188,7 @@ func (l *Loop) Round(ctx context.Context) {
 		return
 	}
 	defer s.Release()
-	first := !l.hasBegun()
+	first := !l.HasBegun()
 	switch {
 	case err != nil && (first || !l.cutOff):
 		l.Log.Warn("cannot exchange counts with the fleet; pacing on this server's own share", "error", err)
