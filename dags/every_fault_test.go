@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -245,11 +246,18 @@ func (h *tiny) serve() error {
 	listener, err := new(net.ListenConfig).Listen(h.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(h, err)
 	var said strings.Builder
+	var blamed atomic.Bool // it has told of the fault
+	notes := slog.NewTextHandler(&said, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if strings.Contains(a.Value.String(), faulty.ErrInjected.Error()) {
+			blamed.Store(true)
+		}
+		return a
+	}})
 	ctx, stop := context.WithCancel(h.Context())
 	stopped := make(chan error)
 	go func() {
 		now := func() time.Time { return h.servedAt }
-		stopped <- adserve.Server{Config: h.config, Store: h.files, Log: slog.New(slog.NewTextHandler(&said, nil)), Now: now}.Serve(ctx, listener)
+		stopped <- adserve.Server{Config: h.config, Store: h.files, Log: slog.New(notes), Now: now}.Serve(ctx, listener)
 	}()
 	get := func(path string) (status int, body []byte) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+listener.Addr().String()+path, nil)
@@ -262,7 +270,11 @@ func (h *tiny) serve() error {
 		require.NoError(h, err)
 		return response.StatusCode, body
 	}
-	_, vast := get("/vast?site=web")
+	status, vast := get("/vast?site=web")
+	for start := time.Now(); status == http.StatusServiceUnavailable && !blamed.Load(); status, vast = get("/vast?site=web") {
+		require.Less(h, time.Since(start), time.Minute, "it takes up no snapshot")
+		time.Sleep(10 * time.Millisecond)
+	}
 	ad := servingID.FindSubmatch(vast)
 	if ad != nil {
 		status, _ := get(string(impression.Find(vast)))

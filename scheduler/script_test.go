@@ -2,6 +2,8 @@ package scheduler_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -91,12 +93,22 @@ func (s *site) awaitEndless() (ended func()) {
 }
 
 func TestTimeoutEndsTheWholeGroup(t *testing.T) {
-	s := withTasks(t, "tasks: {t: {timeout: 1s, shell: "+endless+"}}")
-	require.NoError(t, syscall.Mkfifo(s.path("held"), 0o600))
-	require.NoError(t, s.leader.Tick(t.Context()))
-	s.awaitEndless()()
-	s.settle()
-	assert.Contains(t, s.runAt("d", june(1, 0)).Note, "timed out after 1s")
+	// A busy machine may not start the child in time, and then there is none to end.
+	for timeout := 200 * time.Millisecond; timeout < time.Minute; timeout *= 2 {
+		s := withTasks(t, fmt.Sprintf("tasks: {t: {timeout: %v, shell: %s}}", timeout, endless))
+		require.NoError(t, syscall.Mkfifo(s.path("held"), 0o600))
+		pipe, err := os.OpenFile(s.path("held"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		require.NoError(t, err)
+		require.NoError(t, syscall.SetNonblock(int(pipe.Fd()), false))
+		s.settle()
+		_, err = io.ReadAll(pipe) // which ends with the child
+		require.NoError(t, errors.Join(err, pipe.Close()))
+		assert.Contains(t, s.runAt("d", june(1, 0)).Note, fmt.Sprint("timed out after ", timeout))
+		if _, err := os.Stat(s.path("started")); err == nil {
+			return
+		}
+	}
+	t.Error("the child never started")
 }
 
 func TestCancel(t *testing.T) {

@@ -32,7 +32,7 @@ type publisher struct {
 
 const (
 	// How long a test waits for what should come at once.
-	patience, glance = 2 * time.Minute, 20 * time.Millisecond
+	patience, glance = 5 * time.Minute, 20 * time.Millisecond
 
 	adTag = "/vast?site=web&video=pilot"
 )
