@@ -1,4 +1,4 @@
-# Traffic, delivery and supply for the next 90 days. docs/forecast.md describes each task.
+# Traffic, delivery and supply for the next 90 days. Package forecast describes each task.
 schedule: "15 0 * * *"  # when the warehouse has the last hour of the UTC day
 catchup: latest
 deadline: 24h

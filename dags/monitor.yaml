@@ -5,6 +5,6 @@ tasks:
   check:
     job: monitor
     priority: 10
-  probe:  # apart, so that neither holds up the other. docs/probe.md describes it.
+  probe:  # apart, so that neither holds up the other. docs/monitoring.md describes it.
     job: probe
     priority: 10

@@ -132,7 +132,7 @@ func tightBook(dice *rand.Rand, places int) (lines []book.Line, perDay []float64
 	return lines, perDay
 }
 
-// Run with -v for the figures in docs/avails.md.
+// Run with -v for the figures in docs/design.md.
 func TestTightBooksDeliver(t *testing.T) {
 	books := []int{1, 1, 1, 2} // places in a break
 	if testing.Short() {
