@@ -6,7 +6,6 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
@@ -37,14 +36,7 @@ func (p *Pipeline) Behind(ctx context.Context, last table.Date) (from table.Date
 // made from all their logs and corrections, and the first one's date. It reads
 // no run state, so its cost does not grow with the number of networks.
 func (e *env) doubtfulDays(ctx context.Context, last table.Date) (doubtful days, first table.Date, _ error) {
-	if err := e.arrivals.Sync(ctx); err != nil {
-		return nil, 0, err
-	}
-	logged, err := e.arrivals.Logged(ctx, 0, adlog.HourOf((last + 1).Midnight().Add(rollup.MaxOffset)))
-	if err != nil {
-		return nil, 0, err
-	}
-	records, err := e.corrections.Records(ctx)
+	hours, err := e.loggedHours(ctx, adlog.HourOf((last + 1).Midnight().Add(rollup.MaxOffset)))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -52,27 +44,26 @@ func (e *env) doubtfulDays(ctx context.Context, last table.Date) (doubtful days,
 	if err != nil {
 		return nil, 0, err
 	}
-	live, err := load.LiveShards(ctx, e.files)
+	live, err := generation.Live(ctx, e.files)
+	if err != nil {
+		return nil, 0, err
+	}
+	notes, err := generation.ReadManifest(ctx, e.files, live.Manifests[generation.Days])
 	if err != nil {
 		return nil, 0, err
 	}
 
-	hours, dates, digestOf := map[adlog.Hour]generation.Counted{}, map[table.Date]bool{}, records.InForce().Digests()
-	for hour, logs := range logged {
-		hours[hour] = generation.Counted{Records: logs.Records, Through: logs.Through, Corrections: digestOf(hour)}
+	dates := map[table.Date]bool{}
+	for hour := range hours {
 		date := table.DateOfHour(hour)
 		dates[date-1], dates[date], dates[date+1] = true, true, true
 	}
-	noted := map[generation.Span]generation.Counted{}
-	for _, partition := range live[generation.Days].Partitions {
-		noted[partition.Span] = partition.Counted
-	}
 	doubtful, first = days{}, last
-	kept := live[generation.Hours].Kept
+	noted := notesOf(notes)
 	for date := range dates {
 		for _, zone := range networks.zones {
 			start, end := rollup.Day(date, zone)
-			if day := (generation.Span{Start: start, End: end}); date <= last && !kept.Fixes(day) && noted[day] != countedIn(day, hours) {
+			if day := (generation.Span{Start: start, End: end}); date <= last && !live.Kept.Fixes(day) && noted[day] != countedIn(day, hours) {
 				doubtful[scheduler.Interval(day)], first = true, min(first, date)
 			}
 		}

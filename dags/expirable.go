@@ -131,10 +131,17 @@ func (e *env) expirableFacts(ctx context.Context, x Expiry, wanted table.Date) (
 	}
 	published := days{}
 	for name, shard := range shards {
-		for _, partition := range shard.Partitions {
-			if name.HoldsNetworks() {
-				published[scheduler.Interval(partition.Span)] = true
-			}
+		if !name.HoldsNetworks() {
+			continue
+		}
+		manifest, err := shard.Open(ctx, e.files, func(p generation.Page) bool {
+			return p.Overlaps(generation.Span{Start: x.From.Facts.Midnight(), End: wanted.Midnight()})
+		})
+		if err != nil {
+			return l, err
+		}
+		for _, partition := range manifest.Partitions {
+			published[scheduler.Interval(partition.Span)] = true
 		}
 	}
 	for _, day := range slices.SortedFunc(maps.Keys(doubtful), func(a, b scheduler.Interval) int { return a.Start.Compare(b.Start) }) {

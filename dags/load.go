@@ -41,11 +41,11 @@ type loadManifest struct {
 var errChangedMeanwhile = errors.New("a network's settings or shard changed during the run: run it again")
 
 func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.Upstream) (parts []scheduler.Part, err error) {
-	live, err := load.LiveShards(ctx, j.files)
+	networks, err := j.currentNetworks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	networks, err := j.currentNetworks(ctx)
+	live, err := networks.liveShards(ctx, j.files)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 	if err != nil {
 		return nil, err
 	}
-	if offers[generation.Days], err = j.countedOffer(ctx, upstream, offers); err != nil {
+	if offers[generation.Days], err = j.countedOffer(ctx, upstream, offers, live); err != nil {
 		return nil, err
 	}
 	// A home that has expired anything has hours.
@@ -79,8 +79,11 @@ func (j loadJob) Plan(ctx context.Context, _ scheduler.Step, upstream scheduler.
 			if !networks.settledBy(offer.Offer, name, live) {
 				return nil, errChangedMeanwhile
 			}
-			in := load.Plan(name, live[name], offer.Offer)
-			if in.Empty() && !live[name].Released {
+			in, err := load.Plan(ctx, j.files, name, live[name], offer.Offer)
+			if err != nil {
+				return nil, err
+			}
+			if in.Settings = networks.ofShard[name]; in.Empty() && !live[name].Released {
 				continue
 			}
 			inputs, changing = append(inputs, in), append(changing, name)

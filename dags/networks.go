@@ -10,6 +10,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/sprocket/internal/store"
+	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/generation"
@@ -19,8 +21,9 @@ import (
 type networks struct {
 	version  string
 	settings map[int64]rollup.Settings
-	digests  map[int64]uint64 // of the settings
-	zones    []*time.Location // each once
+	digests  map[int64]uint64            // of the settings
+	zones    []*time.Location            // each once
+	ofShard  map[generation.Shard]uint64 // the sum of its networks' digests
 }
 
 // networkCache spares each plan from reading every network again.
@@ -49,12 +52,32 @@ func (e *env) currentNetworks(ctx context.Context) (*networks, error) {
 		return nil, err
 	}
 	n := &networks{version: version, settings: rollup.SettingsOf(rows, placed.Of), digests: make(map[int64]uint64, len(rows))}
+	n.ofShard = map[generation.Shard]uint64{}
 	for id, settings := range n.settings {
 		n.digests[id] = settingsDigest(settings)
+		n.ofShard[generation.NetworkShard(settings.Shard)] += n.digests[id]
 	}
 	n.zones = zonesOf(slices.Collect(maps.Values(n.settings)))
 	e.networks.latest = n
 	return n, nil
+}
+
+// liveShards reads the live shards, with all pages that may be outdated or owed. A load leaves a
+// shard settled, so it has none of those until its networks' settings change or it is released.
+func (n *networks) liveShards(ctx context.Context, files store.Store) (map[generation.Shard]load.Shard, error) {
+	live, err := load.LiveShards(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	anyReleased := slices.ContainsFunc(slices.Collect(maps.Values(live)), func(s load.Shard) bool { return s.Released })
+	for name, shard := range live {
+		inDoubt := shard.Settings != n.ofShard[name] || shard.Released || name == generation.Days && anyReleased
+		if shard.Manifest, err = shard.Open(ctx, files, func(generation.Page) bool { return inDoubt }); err != nil {
+			return nil, fmt.Errorf("read %s: %w", name, err)
+		}
+		live[name] = shard
+	}
+	return live, nil
 }
 
 // settingsOf returns the settings of those of some networks that exist.

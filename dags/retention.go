@@ -156,7 +156,7 @@ func (e *env) fixZones(ctx context.Context, x Expiry) error {
 		if !shard.HoldsNetworks() {
 			continue
 		}
-		manifest, err := generation.ReadManifest(ctx, e.files, key)
+		manifest, err := generation.ReadPages(ctx, e.files, key, func(p generation.Page) bool { return reach.Fixes(p.Span) })
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/rollup"
@@ -59,41 +60,67 @@ func (j rollupJob) Intervals(ctx context.Context, window scheduler.Interval) ([]
 
 // Owed returns all of the loaded history of networks whose settings have
 // changed. Half of it would not do: days cut in two zones overlap or leave gaps.
-// So it does of a shard that has been released.
+// It also returns the days that a shard which has been released lacks.
 func (j rollupJob) Owed(ctx context.Context) ([]scheduler.Interval, error) {
 	networks, err := j.currentNetworks(ctx)
 	if err != nil {
 		return nil, err
 	}
-	shards, err := load.LiveShards(ctx, j.files)
+	shards, err := networks.liveShards(ctx, j.files)
 	if err != nil {
 		return nil, err
 	}
 	owed := days{}
-	for name := range shards {
+	for name, shard := range shards {
 		maps.Copy(owed, networks.owed(name, shards))
+		if shard.Released {
+			uncounted, err := j.uncounted(ctx, networks, name, shards)
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(owed, uncounted)
+		}
 	}
 	return slices.Collect(maps.Keys(owed)), nil
 }
 
-// owed returns a shard's outdated days, and the days that now cover their time.
+// owed returns the days of a shard that are outdated, were rolled back or were loaded
+// without it, and the days that now cover their time.
 func (n *networks) owed(name generation.Shard, live map[generation.Shard]load.Shard) days {
 	owed, shard := days{}, live[name]
 	if shard.Held {
 		return owed
 	}
 	for _, partition := range shard.Partitions {
-		if !shard.Kept.Fixes(partition.Span) && (shard.Released || n.outdated(partition)) {
+		if !shard.Kept.Fixes(partition.Span) && (shard.Undone.Overlaps(partition.Span) || n.outdated(partition)) {
 			owed.addAnew(partition.Span, zonesOf(n.settingsOf(partition.Networks)))
 		}
 	}
-	if shard.Released { // it has missed whatever was counted meanwhile
+	if shard.Released {
 		zones := zonesOf(n.placedIn(name))
-		for _, counted := range live[generation.Days].Partitions {
-			owed.addAnew(counted.Span, zones)
+		for _, note := range live[generation.Days].Partitions {
+			if slices.Contains(note.Without, name) || shard.Undone.Overlaps(note.Span) {
+				owed.addAnew(note.Span, zones)
+			}
 		}
 	}
 	return owed.withoutFixed(shard.Kept)
+}
+
+// uncounted returns the loaded days whose logs or corrections have changed since, and the days that
+// cover their time in a shard's zones. So a release brings what was mended during the hold.
+func (e *env) uncounted(ctx context.Context, n *networks, name generation.Shard, live map[generation.Shard]load.Shard) (days, error) {
+	hours, err := e.loggedHours(ctx, adlog.HourOf(scheduler.Always.End))
+	if err != nil {
+		return nil, err
+	}
+	found, noted, zones := days{}, notesOf(live[generation.Days].Manifest), zonesOf(n.placedIn(name))
+	for _, day := range slices.Concat(live[name].Partitions, live[generation.Days].Partitions) {
+		if counted, ok := noted[day.Span]; !ok || counted != countedIn(day.Span, hours) {
+			found.addAnew(day.Span, zones)
+		}
+	}
+	return found.withoutFixed(live[name].Kept), nil
 }
 
 // withoutFixed deletes the days that can no longer be made.

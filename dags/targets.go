@@ -7,7 +7,6 @@ import (
 
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/jobs/load"
 	"example.com/sprocket/jobs/rollup"
 	"example.com/sprocket/scheduler"
 	"example.com/sprocket/warehouse/generation"
@@ -116,7 +115,12 @@ func (p *Pipeline) hoursWithData(ctx context.Context, start, end time.Time) (map
 	if err != nil {
 		return nil, err
 	}
-	live, err := load.LiveShards(ctx, p.env.files)
+	live, err := generation.Live(ctx, p.env.files)
+	if err != nil {
+		return nil, err
+	}
+	window := generation.Span{Start: start, End: end}
+	loaded, err := generation.ReadDuring(ctx, p.env.files, live.Manifests[generation.Hours], window)
 	if err != nil {
 		return nil, err
 	}
@@ -124,9 +128,9 @@ func (p *Pipeline) hoursWithData(ctx context.Context, start, end time.Time) (map
 	for _, hour := range logged {
 		hours[intervalOf(hour)] = true
 	}
-	for _, partition := range live[generation.Hours].Partitions {
-		if hour := scheduler.Interval(partition.Span); hour.Overlaps(scheduler.Interval{Start: start, End: end}) {
-			hours[hour] = true
+	for _, partition := range loaded.Partitions {
+		if partition.Overlaps(window) {
+			hours[scheduler.Interval(partition.Span)] = true
 		}
 	}
 	return hours, nil

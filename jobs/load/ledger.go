@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
@@ -24,7 +25,7 @@ func Ledger(ctx context.Context, files store.Store, g generation.Generation) ([]
 		return rows, err
 	}
 	// There are no hours, or the manifest was rewritten and kept its ledger.
-	manifest, err := generation.ReadManifest(ctx, files, key)
+	manifest, err := generation.ReadHead(ctx, files, key)
 	if err != nil || len(manifest.Ledger) == 0 {
 		return nil, err
 	}
@@ -36,19 +37,14 @@ func ledgerPrefix(manifestKey string) string {
 }
 
 // writeLedger puts all hours in one file, as a file for each would hold one row.
-func writeLedger(ctx context.Context, files store.Store, manifestKey string, buckets []generation.Partition) ([]table.File, error) {
+func writeLedger(ctx context.Context, files store.Store, manifestKey string, hours []table.LedgerRow) ([]table.File, error) {
 	w := table.Create[table.LedgerRow](ctx, files, ledgerPrefix(manifestKey), table.Ledger)
 	defer w.Discard()
-	for len(buckets) > 0 {
-		hour := buckets[0].Start
-		var fates table.Fates
-		for ; len(buckets) > 0 && buckets[0].Start.Equal(hour); buckets = buckets[1:] {
-			fates.Add(buckets[0].Fates)
+	for _, hour := range hours {
+		if !hour.Balanced() {
+			return nil, fmt.Errorf("reconcile: the ledger of %s does not balance: %+v", time.UnixMicro(int64(hour.Hour)).UTC(), hour.Fates)
 		}
-		if !fates.Balanced() {
-			return nil, fmt.Errorf("reconcile: the ledger of %s does not balance: %+v", hour, fates)
-		}
-		*w.Add() = table.LedgerRow{Hour: table.Timestamp(hour.UnixMicro()), Fates: fates}
+		*w.Add() = hour
 	}
 	return table.Commit(w)
 }

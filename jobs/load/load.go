@@ -11,12 +11,12 @@ import (
 )
 
 // Run checks a shard's new partitions and writes its next manifest. It reads no
-// file that is live already, and switches nothing.
+// table that is live already, and switches nothing.
 func Run(ctx context.Context, files store.Store, attempt string, in Input) (change generation.Change, written []string, err error) {
 	if in.Empty() {
 		return generation.Change{Shard: in.Shard, From: in.From, To: in.From}, nil, nil
 	}
-	live, err := generation.ReadManifest(ctx, files, in.From)
+	live, err := generation.ReadPages(ctx, files, in.From, func(p generation.Page) bool { return slices.Contains(in.Pages, p.Key) })
 	if err != nil {
 		return change, nil, err
 	}
@@ -25,7 +25,8 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 		change.Retired = append(change.Retired, in.From)
 	}
 
-	var next generation.Manifest
+	next := live
+	next.Partitions, next.Settings = nil, in.Settings
 	for i, partition := range live.Partitions {
 		if _, dropped := slices.BinarySearch(in.Drop, i); dropped {
 			change.Retired = append(change.Retired, partition.Keys()...)
@@ -44,12 +45,13 @@ func Run(ctx context.Context, files store.Store, attempt string, in Input) (chan
 		}
 		next.Partitions = append(next.Partitions, candidate.Partition)
 	}
-	slices.SortStableFunc(next.Partitions, func(a, b generation.Partition) int { return a.Start.Compare(b.Start) })
 
 	if in.Shard == generation.Hours {
-		if next.Ledger, err = writeLedger(ctx, files, change.To, next.Partitions); err != nil {
+		if next.Ledger, err = writeLedger(ctx, files, change.To, next.Fates()); err != nil {
 			return change, nil, err
 		}
 	}
-	return change, append(table.Keys(next.Ledger), change.To), generation.WriteManifest(ctx, files, change.To, next)
+	written, replaced, err := generation.Revise(ctx, files, in.Shard, change.To, next)
+	change.Retired = append(change.Retired, replaced...)
+	return change, append(written, table.Keys(next.Ledger)...), err
 }

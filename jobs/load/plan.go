@@ -32,9 +32,12 @@ type Offer struct {
 type Input struct {
 	Shard generation.Shard `json:"shard"`
 	From  string           `json:"from"`
-	// Drop holds the indexes of the partitions to drop, in order.
-	Drop []int       `json:"drop,omitempty"`
-	Add  []Candidate `json:"add,omitempty"`
+	// Pages are those of From to open, and Drop the indexes of the partitions to drop then, in order.
+	Pages []string    `json:"pages,omitempty"`
+	Drop  []int       `json:"drop,omitempty"`
+	Add   []Candidate `json:"add,omitempty"`
+	// Settings is for the next manifest.
+	Settings uint64 `json:"settings,omitzero,string"`
 }
 
 // Empty reports whether the shard is to stay as it is.
@@ -56,11 +59,13 @@ type Shard struct {
 	generation.Manifest
 	// Held says that no load may touch it, and Released that the next must bring all of it up to date.
 	Held, Released bool
+	// Undone is that of its hold.
+	Undone generation.Span
 	// Kept is the generation's.
 	Kept generation.Horizons
 }
 
-// LiveShards reads every shard of the live generation that loads fill.
+// LiveShards reads every shard of the live generation that loads fill, with none of its pages.
 func LiveShards(ctx context.Context, files store.Store) (map[generation.Shard]Shard, error) {
 	live, err := generation.Live(ctx, files)
 	if err != nil {
@@ -69,7 +74,7 @@ func LiveShards(ctx context.Context, files store.Store) (map[generation.Shard]Sh
 	delete(live.Manifests, generation.Forecasts)
 	shards := map[generation.Shard]Shard{}
 	for _, name := range slices.Sorted(maps.Keys(live.Manifests)) {
-		manifest, err := generation.ReadManifest(ctx, files, live.Manifests[name])
+		manifest, err := generation.ReadHead(ctx, files, live.Manifests[name])
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}
@@ -77,20 +82,25 @@ func LiveShards(ctx context.Context, files store.Store) (map[generation.Shard]Sh
 	}
 	for name, hold := range live.Holds {
 		shard := shards[name] // which may never have been loaded
-		shard.Held, shard.Released, shard.Kept = !hold.Released, hold.Released, live.Kept
+		shard.Held, shard.Released, shard.Undone, shard.Kept = !hold.Released, hold.Released, hold.Undone, live.Kept
 		shards[name] = shard
 	}
 	return shards, nil
 }
 
-// Plan compares what is live with what is on offer.
-func Plan(name generation.Shard, live Shard, offer Offer) Input {
-	in := Input{Shard: name, From: live.Key}
+// Plan compares what is live with what is on offer, and opens the pages of those months.
+func Plan(ctx context.Context, files store.Store, name generation.Shard, live Shard, offer Offer) (Input, error) {
+	months := map[generation.Span]bool{}
+	for span := range offer.Spans {
+		months[span.Month()] = true
+	}
+	manifest, err := live.Open(ctx, files, func(p generation.Page) bool { return months[p.Month()] })
+	in := Input{Shard: name, From: live.Key, Pages: manifest.Opened()}
 	missing := map[string]bool{}
 	for _, candidate := range offer.Candidates {
 		missing[candidate.Attempt] = true
 	}
-	for i, partition := range live.Partitions {
+	for i, partition := range manifest.Partitions {
 		if missing[partition.Attempt] {
 			missing[partition.Attempt] = false
 		} else if offer.Spans[partition.Span] {
@@ -102,5 +112,5 @@ func Plan(name generation.Shard, live Shard, offer Offer) Input {
 			in.Add = append(in.Add, candidate)
 		}
 	}
-	return in
+	return in, err
 }

@@ -37,7 +37,7 @@ func (e *Extent) add(date table.Date, bytes int64) {
 }
 
 // Survey returns the stock of each kind, given the horizons that it has and is to have. It
-// reads the manifests and the index of logs, and lists only the forecast's days.
+// reads the manifests without their pages and the index of logs, and lists only the forecast's days.
 func Survey(ctx context.Context, files store.Store, index *arrivals.Index, settings config.Retention, from, to Horizons, now time.Time) ([]Stock, error) {
 	stocks := []Stock{
 		{Kind: Logs, Keep: settings.Logs}, {Kind: generation.FactsKind, Keep: settings.Facts},
@@ -98,14 +98,12 @@ func eachHolding(ctx context.Context, files store.Store, index *arrivals.Index, 
 	delete(live.Manifests, generation.Names)
 	delete(live.Manifests, generation.Probes)
 	for _, shard := range slices.Sorted(maps.Keys(live.Manifests)) {
-		manifest, err := generation.ReadManifest(ctx, files, live.Manifests[shard])
+		manifest, err := generation.ReadHead(ctx, files, live.Manifests[shard])
 		if err != nil {
 			return err
 		}
-		for _, partition := range manifest.Partitions {
-			for _, holding := range partition.Holdings(shard) {
-				visit(holding)
-			}
+		for _, holding := range manifest.Holdings(shard) {
+			visit(holding)
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sprocket/adserve/decision"
@@ -59,11 +58,13 @@ func (j Job) try(ctx context.Context, now time.Time) error {
 		return err
 	}
 	next := fleet.Settled{Number: last.Number + 1, Manifest: live.Manifests[generation.Hours], Cutoff: adlog.HourOf(now) - recentHours}
-	hours, err := generation.ReadManifest(ctx, j.Files, next.Manifest)
+	hours, err := generation.ReadPages(ctx, j.Files, next.Manifest, func(p generation.Page) bool {
+		return adlog.HourOf(p.End) > last.Cutoff || p.Through > last.After
+	})
 	if err != nil {
 		return err
 	}
-	if err := j.addUp(ctx, &last, &next, hours.Partitions, now); err != nil {
+	if err := j.addUp(ctx, &last, &next, hours, now); err != nil {
 		return err
 	}
 	passed, err := j.advance(ctx, &last, &next, hours.Partitions, now)
@@ -87,12 +88,16 @@ func (j Job) try(ctx context.Context, now time.Time) error {
 }
 
 // addUp reads only the recent partitions, unless an old one has changed.
-func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, partitions []generation.Partition, now time.Time) error {
+func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, hours generation.Manifest, now time.Time) (err error) {
 	next.Cutoff = max(next.Cutoff, last.Cutoff)
-	_, next.OldDigest = before(partitions, next.Cutoff)
-	if done, digest := before(partitions, last.Cutoff); digest == last.OldDigest {
-		next.Old, partitions = last.Old, partitions[done:]
+	_, next.OldDigest = before(hours, next.Cutoff)
+	done, digest := before(hours, last.Cutoff)
+	if digest == last.OldDigest {
+		next.Old, hours.Partitions = last.Old, hours.Partitions[done:]
+	} else if hours, err = hours.Open(ctx, j.Files, func(generation.Page) bool { return true }); err != nil {
+		return err
 	}
+	partitions := hours.Partitions
 	keys := make([]string, len(partitions))
 	for i, partition := range partitions {
 		keys[i] = partition.Tally
@@ -121,12 +126,16 @@ func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, partitions []
 	return nil
 }
 
-// before counts and identifies the partitions that are earlier than an hour.
-func before(partitions []generation.Partition, hour adlog.Hour) (count int, digest uint64) {
-	for ; count < len(partitions) && adlog.HourOf(partitions[count].Start) < hour; count++ {
-		digest += xxh3.HashString(partitions[count].Tally)
+// before counts the partitions that are earlier than an hour. It identifies them together with
+// the pages that are not open, which must all be earlier.
+func before(hours generation.Manifest, hour adlog.Hour) (count int, digest uint64) {
+	for count < len(hours.Partitions) && adlog.HourOf(hours.Partitions[count].Start) < hour {
+		count++
 	}
-	return count, digest
+	for _, page := range hours.Pages {
+		digest += page.Tallies
+	}
+	return count, digest + generation.TalliesDigest(hours.Partitions[:count])
 }
 
 // ofWholeDay moves a cell to the first quarter of an hour of its seller's day.

@@ -125,13 +125,7 @@ func keysOf(ctx context.Context, files store.Store, all ...Generation) (keys []s
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, key)
-		for _, file := range manifest.Ledger {
-			keys = append(keys, file.Key)
-		}
-		for _, partition := range manifest.Partitions {
-			keys = append(keys, partition.Keys()...)
-		}
+		keys = append(append(keys, key), manifest.Keys()...)
 	}
 	return keys, nil
 }

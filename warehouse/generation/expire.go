@@ -66,16 +66,17 @@ func (h Horizons) Of(kind Kind) table.Date {
 // Fixes reports whether a day or an hour has lost facts, and so stays as it is for good.
 func (h Horizons) Fixes(span Span) bool { return h.Facts != 0 && span.Start.Before(h.Facts.Midnight()) }
 
-// Holding is one of a partition's files, as retention sees it.
+// Holding is a file, or all of a kind and date, as retention sees it.
 type Holding struct {
 	Kind  Kind
 	Date  table.Date
 	Key   string
 	Bytes int64
+	Rows  int64
 }
 
-// Holdings returns the files of a shard's partition.
-func (p Partition) Holdings(shard Shard) (all []Holding) {
+// holdings returns the files of a shard's partition.
+func (p Partition) holdings(shard Shard) (all []Holding) {
 	date := table.DateOf(p.Start)
 	if shard.HoldsNetworks() {
 		date = p.Date
@@ -85,10 +86,10 @@ func (p Partition) Holdings(shard Shard) (all []Holding) {
 		if shard == Forecasts {
 			kind = ForecastsKind
 		}
-		all = append(all, Holding{kind, date, file.Key, file.Bytes})
+		all = append(all, Holding{kind, date, file.Key, file.Bytes, file.Rows})
 	}
 	if p.Facts.Key != "" {
-		all = append(all, Holding{FactsKind, date, p.Facts.Key, p.Facts.Bytes})
+		all = append(all, Holding{FactsKind, date, p.Facts.Key, p.Facts.Bytes, 0})
 	}
 	return all
 }
@@ -107,7 +108,9 @@ var ErrOvertaken = errors.New("the warehouse was loaded meanwhile")
 func Expire(ctx context.Context, files store.Store, from Generation, to Horizons) error {
 	var changes []Change
 	for _, shard := range slices.Sorted(maps.Keys(from.Manifests)) {
-		manifest, err := ReadManifest(ctx, files, from.Manifests[shard])
+		manifest, err := ReadPages(ctx, files, from.Manifests[shard], func(p Page) bool {
+			return slices.ContainsFunc(p.Holdings, func(h Holding) bool { return to.Covers(h.Kind, h.Date) })
+		})
 		if err != nil {
 			return err
 		}
@@ -116,10 +119,11 @@ func Expire(ctx context.Context, files store.Store, from Generation, to Horizons
 			continue
 		}
 		key := ManifestKey(shard, rand.Text())
-		if err := WriteManifest(ctx, files, key, kept); err != nil {
+		_, pages, err := Revise(ctx, files, shard, key, kept)
+		if err != nil {
 			return err
 		}
-		changes = append(changes, Change{Shard: shard, From: from.Manifests[shard], To: key, Retired: append(expired, from.Manifests[shard])})
+		changes = append(changes, Change{Shard: shard, From: from.Manifests[shard], To: key, Retired: append(slices.Concat(expired, pages), from.Manifests[shard])})
 	}
 	return update(ctx, files, func(live Generation, next *Generation) error {
 		if live.Number != from.Number {
@@ -140,7 +144,7 @@ func (m Manifest) without(shard Shard, h Horizons) (_ Manifest, expired []string
 	m.Partitions = nil
 	for _, p := range partitions {
 		first := len(expired)
-		for _, holding := range p.Holdings(shard) {
+		for _, holding := range p.holdings(shard) {
 			if h.Covers(holding.Kind, holding.Date) {
 				expired = append(expired, holding.Key)
 			}

@@ -1,9 +1,10 @@
 // Package generation says which files are the warehouse.
 //
-// A shard's manifest lists its files, partition by partition. A generation
-// names one manifest for each shard, and the generation with the highest number
-// is live. All of these are written once, so a switch is the creation of one
-// small file, and a reader sees all of it or none.
+// A shard's manifest lists its files, partition by partition, with all but one
+// month in pages of their own. A generation names one manifest for each shard,
+// and the generation with the highest number is live. All of these are written
+// once, so a switch is the creation of one small file, and a reader sees all of
+// it or none.
 package generation
 
 import (
@@ -50,6 +51,9 @@ func NetworkShard(number int) Shard { return Shard("shard-" + strconv.Itoa(numbe
 // HoldsNetworks reports whether a shard is one of [NetworkShard].
 func (s Shard) HoldsNetworks() bool { return strings.HasPrefix(string(s), "shard-") }
 
+// grows reports whether a shard gains partitions as time goes by.
+func (s Shard) grows() bool { return s.HoldsNetworks() || s == Hours || s == Days }
+
 // Number is the inverse of [NetworkShard].
 func (s Shard) Number() int {
 	number, _ := strconv.Atoi(strings.TrimPrefix(string(s), "shard-"))
@@ -72,16 +76,48 @@ type Generation struct {
 
 // Manifest is the content of a shard.
 type Manifest struct {
-	Written    time.Time
+	Written time.Time
+	// Partitions, which are in order, lack those of Pages: the pages that have not been opened.
 	Partitions []Partition
+	Pages      []Page
 	// Ledger is the partitions' fates as a table, in the shard of hours.
 	Ledger []table.File
+	// Settings identifies those of all networks that belonged in the shard at its last load.
+	Settings uint64
+
+	opened []openPage
 }
 
 // Span is the time that a partition covers, in UTC.
 type Span struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
+}
+
+// Overlaps reports whether two spans share any time.
+func (s Span) Overlaps(other Span) bool {
+	return s.Start.Before(other.End) && other.Start.Before(s.End)
+}
+
+// Month returns the UTC month in which a span starts.
+func (s Span) Month() Span {
+	year, month, _ := s.Start.UTC().Date()
+	start := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return Span{start, start.AddDate(0, 1, 0)}
+}
+
+// cover returns the shortest span that has both. The zero span has no time.
+func (s Span) cover(other Span) Span {
+	if other == (Span{}) {
+		return s
+	}
+	if s.Start.IsZero() || other.Start.Before(s.Start) {
+		s.Start = other.Start
+	}
+	if other.End.After(s.End) {
+		s.End = other.End
+	}
+	return s
 }
 
 // Partition is the files that one task made. The partitions of a shard that
@@ -106,6 +142,8 @@ type Partition struct {
 	Through int64  `json:"through,omitempty"`
 	// Counted is for the shard of days. A reduce has only its corrections.
 	Counted Counted `json:"counted,omitzero"`
+	// Without, for the shard of days, names the shards that were held when the day was loaded.
+	Without []Shard `json:"without,omitempty"`
 }
 
 // Keys returns those of a partition's tables, facts and tally.
@@ -125,13 +163,25 @@ type Counted struct {
 	Corrections uint64 `json:"corrections,omitzero,string"`
 }
 
-// Files returns all of a shard's files.
+// Files returns the tables of a shard, but for those in pages that are not open.
 func (m Manifest) Files() []table.File {
 	files := slices.Clone(m.Ledger)
 	for _, partition := range m.Partitions {
 		files = append(files, partition.Files...)
 	}
 	return files
+}
+
+// Keys returns those of all that a manifest names, but for what is in pages that are not open.
+func (m Manifest) Keys() []string {
+	keys := append(table.Keys(m.Ledger), m.Opened()...)
+	for _, page := range m.Pages {
+		keys = append(keys, page.Key)
+	}
+	for _, partition := range m.Partitions {
+		keys = append(keys, partition.Keys()...)
+	}
+	return keys
 }
 
 // FilesOf returns the files of one table in some partitions.
@@ -144,11 +194,6 @@ func FilesOf(partitions []Partition, name table.Name) (files []table.File) {
 		}
 	}
 	return files
-}
-
-// Holds reports whether a shard has rows of a network. At most one of a generation's does.
-func (m Manifest) Holds(network int64) bool {
-	return slices.ContainsFunc(m.Partitions, func(p Partition) bool { return slices.Contains(p.Networks, network) })
 }
 
 // Live returns the generation that readers see.

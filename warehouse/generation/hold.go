@@ -19,6 +19,8 @@ type Hold struct {
 	AsOf int64 `json:"as_of"`
 	View
 	RolledBack bool `json:"rolled_back,omitzero"`
+	// Undone covers the days whose loads were rolled back.
+	Undone Span `json:"undone,omitzero"`
 	// Released says that the next load is to bring it up to date. Until then it is still behind.
 	Released bool `json:"released,omitzero"`
 }
@@ -85,6 +87,11 @@ func RollBack(ctx context.Context, files store.Store, shard Shard, keptSince, no
 		}
 		hold := earlier.holdOf(shard, now)
 		hold.Since, hold.RolledBack = now.UTC().Truncate(time.Second), true
+		undone, err := daysDiffering(ctx, files, earlier.Manifests[shard], live.Manifests[shard])
+		if err != nil {
+			return err
+		}
+		hold.Undone = hold.Undone.cover(live.Holds[shard].Undone).cover(undone)
 		next.Manifests[shard], next.Holds[shard] = earlier.Manifests[shard], hold
 		if err := checkNobodyMoved(ctx, files, shard, earlier, live); err != nil {
 			return err
@@ -95,6 +102,21 @@ func RollBack(ctx context.Context, files store.Store, shard Shard, keptSince, no
 		next.Retired, err = keysOnlyIn(ctx, files, live, *next)
 		return err
 	})
+}
+
+// daysDiffering covers the partitions that only one of two manifests has.
+func daysDiffering(ctx context.Context, files store.Store, key, otherKey string) (days Span, _ error) {
+	m, other, err := readDiffering(ctx, files, key, otherKey)
+	both, count := slices.Concat(m.Partitions, other.Partitions), map[string]int{}
+	for _, p := range both {
+		count[p.Attempt]++
+	}
+	for _, p := range both {
+		if count[p.Attempt] == 1 {
+			days = days.cover(p.Span)
+		}
+	}
+	return days, err
 }
 
 // before returns the last generation in which a shard had an older manifest.
@@ -151,14 +173,12 @@ func (g Generation) Holders(ctx context.Context, files store.Store) (map[int64]S
 		if !shard.HoldsNetworks() {
 			continue
 		}
-		manifest, err := ReadManifest(ctx, files, key)
+		manifest, err := ReadHead(ctx, files, key)
 		if err != nil {
 			return nil, err
 		}
-		for _, partition := range manifest.Partitions {
-			for _, network := range partition.Networks {
-				holders[network] = shard
-			}
+		for _, network := range manifest.Networks() {
+			holders[network] = shard
 		}
 	}
 	return holders, nil

@@ -33,9 +33,34 @@ var decoded sync.Map
 
 const keepDecoded = 10 * time.Second
 
-// ReadManifest reads a manifest. The empty key is that of an empty shard. The
-// slices within its partitions are shared, and must not be changed.
+// ReadManifest reads a manifest and all its pages.
 func ReadManifest(ctx context.Context, files store.Store, key string) (Manifest, error) {
+	return ReadPages(ctx, files, key, func(Page) bool { return true })
+}
+
+// ReadDuring reads a manifest and those of its pages that overlap a span.
+func ReadDuring(ctx context.Context, files store.Store, key string, span Span) (Manifest, error) {
+	return ReadPages(ctx, files, key, func(p Page) bool { return p.Overlaps(span) })
+}
+
+// ReadPages reads a manifest and some of its pages.
+func ReadPages(ctx context.Context, files store.Store, key string, wanted func(Page) bool) (Manifest, error) {
+	m, err := ReadHead(ctx, files, key)
+	if err != nil {
+		return m, err
+	}
+	return m.Open(ctx, files, wanted)
+}
+
+// ReadHead reads a manifest and none of its pages. The empty key is that of an empty
+// shard. All slices but that of its partitions are shared, and must not be changed.
+func ReadHead(ctx context.Context, files store.Store, key string) (Manifest, error) {
+	m, err := readShared(ctx, files, key)
+	m.Partitions = slices.Clone(m.Partitions)
+	return m, err
+}
+
+func readShared(ctx context.Context, files store.Store, key string) (Manifest, error) {
 	if key == "" {
 		return Manifest{}, nil
 	}
@@ -52,7 +77,6 @@ func ReadManifest(ctx context.Context, files store.Store, key string) (Manifest,
 	if err != nil {
 		return Manifest{}, unreadable(key, err)
 	}
-	m.Partitions = slices.Clone(m.Partitions)
 	return m, nil
 }
 
@@ -64,7 +88,7 @@ func decodeManifest(data []byte) (m Manifest, _ error) {
 	return m, err
 }
 
-// WriteManifest stores a shard's next manifest, which no generation names yet.
+// WriteManifest stores a manifest as it is. One that may have pages is for [Revise].
 func WriteManifest(ctx context.Context, files store.Store, key string, m Manifest) error {
 	m.Written = time.Now().UTC()
 	var encoded bytes.Buffer

@@ -18,9 +18,9 @@ func Purge(ctx context.Context, files store.Store, edit func(*Partition) (change
 		edited := map[string]string{} // manifests, by their old keys
 		after := func(shard Shard, key string) string {
 			if _, done := edited[key]; !done && err == nil {
-				if edited[key], err = editManifest(ctx, files, shard, key, edit); edited[key] != key {
-					next.Retired = append(next.Retired, key)
-				}
+				var retired []string
+				edited[key], retired, err = editManifest(ctx, files, shard, key, edit)
+				next.Retired = append(next.Retired, retired...)
 			}
 			return edited[key]
 		}
@@ -35,24 +35,25 @@ func Purge(ctx context.Context, files store.Store, edit func(*Partition) (change
 	})
 }
 
-// editManifest returns the key of the edited manifest, which is the old one if nothing changed.
-func editManifest(ctx context.Context, files store.Store, shard Shard, key string, edit func(*Partition) (bool, error)) (string, error) {
+// editManifest returns the key of the edited manifest, which is the old one if nothing changed, and those that it replaces.
+func editManifest(ctx context.Context, files store.Store, shard Shard, key string, edit func(*Partition) (bool, error)) (next string, retired []string, _ error) {
 	manifest, err := ReadManifest(ctx, files, key)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	next := key
+	next = key
 	for i := range manifest.Partitions {
 		changed, err := edit(&manifest.Partitions[i])
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		if changed && next == key {
 			next = ManifestKey(shard, rand.Text())
 		}
 	}
 	if next == key {
-		return key, nil
+		return key, nil, nil
 	}
-	return next, WriteManifest(ctx, files, next, manifest)
+	_, retired, err = Revise(ctx, files, shard, next, manifest)
+	return next, append(retired, key), err
 }

@@ -93,11 +93,7 @@ func keysOnlyIn(ctx context.Context, files store.Store, g, other Generation) (ke
 		if key == "" || key == other.Manifests[shard] {
 			continue
 		}
-		manifest, err := ReadManifest(ctx, files, key)
-		if err != nil {
-			return nil, err
-		}
-		others, err := ReadManifest(ctx, files, other.Manifests[shard])
+		manifest, others, err := readDiffering(ctx, files, key, other.Manifests[shard])
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +101,7 @@ func keysOnlyIn(ctx context.Context, files store.Store, g, other Generation) (ke
 		for _, file := range others.Files() {
 			shared[file.Key] = true
 		}
-		keys = append(keys, key)
+		keys = append(append(keys, key), manifest.Opened()...)
 		for _, file := range manifest.Files() {
 			if !shared[file.Key] {
 				keys = append(keys, file.Key)
@@ -113,4 +109,17 @@ func keysOnlyIn(ctx context.Context, files store.Store, g, other Generation) (ke
 		}
 	}
 	return keys, nil
+}
+
+// readDiffering reads two manifests, with the pages that they do not share.
+func readDiffering(ctx context.Context, files store.Store, key, otherKey string) (m, other Manifest, _ error) {
+	head, err := ReadHead(ctx, files, key)
+	if err != nil {
+		return m, other, err
+	}
+	if other, err = ReadPages(ctx, files, otherKey, func(p Page) bool { return !head.hasPage(p.Key) }); err != nil {
+		return m, other, err
+	}
+	m, err = head.Open(ctx, files, func(p Page) bool { return !other.hasPage(p.Key) })
+	return m, other, err
 }

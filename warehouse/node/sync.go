@@ -168,14 +168,17 @@ func (c *copier) copyManifests(ctx context.Context, live generation.Generation, 
 	}
 	needed := map[string]table.File{}
 	for key, shard := range shards {
-		manifest, err := generation.ReadManifest(ctx, c.Local, key)
-		if err != nil { // not here yet, or damaged
-			manifest, err = c.copyManifest(ctx, key)
-		}
+		manifest, err := c.copyManifest(ctx, key, spare)
 		if err != nil {
 			return nil, err
 		}
-		delete(spare, key)
+		for _, page := range manifest.Pages {
+			month, err := c.copyManifest(ctx, page.Key, spare)
+			if err != nil {
+				return nil, err
+			}
+			manifest.Partitions = append(manifest.Partitions, month.Partitions...)
+		}
 		if !c.Holds(shard) {
 			manifest.Partitions = nil
 		}
@@ -188,7 +191,12 @@ func (c *copier) copyManifests(ctx context.Context, live generation.Generation, 
 	return needed, nil
 }
 
-func (c *copier) copyManifest(ctx context.Context, key string) (m generation.Manifest, err error) {
+// copyManifest copies one without its pages, unless it is here and undamaged.
+func (c *copier) copyManifest(ctx context.Context, key string, spare map[string]bool) (m generation.Manifest, err error) {
+	delete(spare, key)
+	if m, err = generation.ReadHead(ctx, c.Local, key); err == nil {
+		return m, nil
+	}
 	text, err := store.Get(ctx, c.Store, key)
 	if err == nil {
 		err = errors.Join(c.Local.Delete(ctx, key), store.Put(ctx, c.Local, key, text))
@@ -196,7 +204,7 @@ func (c *copier) copyManifest(ctx context.Context, key string) (m generation.Man
 	if err != nil {
 		return m, err
 	}
-	return generation.ReadManifest(ctx, c.Local, key)
+	return generation.ReadHead(ctx, c.Local, key)
 }
 
 // copyFile lets no file appear on the disk that is not the one described.

@@ -66,7 +66,9 @@ func (k Keeper) Move(ctx context.Context, network int64, to int) error {
 
 // checkMovable refuses a network with days that cannot be rolled up again.
 func (k Keeper) checkMovable(ctx context.Context, live generation.Generation, n Network) error {
-	manifest, err := generation.ReadManifest(ctx, k.Files, live.Manifests[generation.NetworkShard(n.Shard)])
+	manifest, err := generation.ReadPages(ctx, k.Files, live.Manifests[generation.NetworkShard(n.Shard)], func(p generation.Page) bool {
+		return live.Kept.Fixes(p.Span) && p.Holds(n.ID)
+	})
 	if slices.ContainsFunc(manifest.Partitions, func(p generation.Partition) bool { return live.Kept.Fixes(p.Span) && slices.Contains(p.Networks, n.ID) }) {
 		return fmt.Errorf("network %d must stay in shard %d: a move rolls up all its days again, and the facts before %s have expired", n.ID, n.Shard, live.Kept.Facts)
 	}

@@ -95,7 +95,7 @@ func (k Keeper) List(ctx context.Context, now time.Time) ([]Shard, error) {
 	shards := make([]Shard, s.placement.Shards)
 	for number := range shards {
 		name := generation.NetworkShard(number)
-		manifest, err := generation.ReadManifest(ctx, k.Files, s.live.Manifests[name])
+		manifest, err := generation.ReadPages(ctx, k.Files, s.live.Manifests[name], func(p generation.Page) bool { return p.End.After(now) })
 		if err != nil {
 			return nil, err
 		}
@@ -117,20 +117,21 @@ func stateOf(live generation.Generation, shard generation.Shard) State {
 	return Held
 }
 
+// measure needs the pages of days that are not over.
 func (s *Shard) measure(manifest generation.Manifest, now time.Time) {
-	if s.Loaded = manifest.Written; len(manifest.Partitions) == 0 {
+	holdings := manifest.Holdings(generation.NetworkShard(s.Number))
+	if s.Loaded = manifest.Written; len(holdings) == 0 {
 		return
 	}
-	s.First, s.Last = manifest.Partitions[0].Date, manifest.Partitions[0].Date
+	s.First, s.Last = holdings[0].Date, holdings[len(holdings)-1].Date
 	bytes, unfinished := map[table.Date]int64{}, table.DateOf(now)+2 // later than any zone's today
+	for _, holding := range holdings {
+		s.Rows, s.Bytes = s.Rows+holding.Rows, s.Bytes+holding.Bytes
+		bytes[holding.Date] += holding.Bytes
+	}
 	for _, partition := range manifest.Partitions {
-		s.First, s.Last = min(s.First, partition.Date), max(s.Last, partition.Date)
 		if partition.End.After(now) {
 			unfinished = min(unfinished, partition.Date)
-		}
-		for _, file := range partition.Files {
-			s.Rows, s.Bytes = s.Rows+file.Rows, s.Bytes+file.Bytes
-			bytes[partition.Date] += file.Bytes
 		}
 	}
 	s.Days = len(bytes)

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"slices"
 
-	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/generation"
@@ -76,14 +75,11 @@ func warehouseKeys(ctx context.Context, files taken) (keys []string, _ error) {
 		if keys = append(keys, key); !files.has(key) {
 			continue
 		}
-		manifest, err := generation.ReadManifest(ctx, files, key)
+		manifest, err := generation.ReadPages(ctx, files, key, func(p generation.Page) bool { return files.has(p.Key) })
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, table.Keys(manifest.Ledger)...)
-		for _, partition := range manifest.Partitions {
-			keys = append(keys, partition.Keys()...)
-		}
+		keys = append(keys, manifest.Keys()...)
 	}
 	return keys, nil
 }
