@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -187,8 +186,13 @@ func aNodeAnswersWhileItCopies(h *home) {
 	require.NoError(h, err)
 	needed, err := live.Files(h.Context(), h.files)
 	require.NoError(h, err)
-	kept := (&home{T: h.T, files: n.Local}).stored(generation.Folder)
-	assert.ElementsMatch(h, slices.AppendSeq(table.Keys(needed), maps.Values(live.Manifests)), kept)
+	keys := table.Keys(needed)
+	for _, key := range live.Manifests {
+		manifest, err := generation.ReadManifest(h.Context(), h.files, key)
+		require.NoError(h, err)
+		keys = append(append(keys, key), manifest.Opened()...)
+	}
+	assert.ElementsMatch(h, keys, (&home{T: h.T, files: n.Local}).stored(generation.Folder))
 }
 
 func aNodeTakesNoDamagedFile(h *home) {

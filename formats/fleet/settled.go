@@ -39,7 +39,7 @@ const settlements store.Series = "fleet/settled"
 type Settled struct {
 	Number  int64 `json:"-"`
 	Version int   `json:"version"`
-	// Manifest is that of the warehouse's hours which were added up.
+	// Manifest is that of the warehouse's hours which were added up. The next counts build on these by what differs from it.
 	Manifest string `json:"manifest"`
 
 	// Old has the hours before Cutoff, with each line's ads in minute 0. Recent
@@ -47,8 +47,6 @@ type Settled struct {
 	Old    Tally      `json:"old"`
 	Recent Tally      `json:"recent"`
 	Cutoff adlog.Hour `json:"cutoff"`
-	// OldDigest identifies the partitions in Old, so that it can be built on.
-	OldDigest uint64 `json:"old_digest,string"`
 
 	// After is an arrival up to which the journal has nothing to add.
 	After int64 `json:"after"`

@@ -130,11 +130,7 @@ func Entry(ctx context.Context, files store.Store, number int64) (Arrival, error
 
 func parseEntry(number int64, text []byte) (Arrival, error) {
 	arrival := Arrival{Number: number}
-	err := json.Unmarshal(text, &arrival)
-	if arrival.Version > version {
-		err = frame.ErrNewer
-	}
-	if err != nil {
+	if err := frame.DecodeJSON(text, version, &arrival); err != nil {
 		return Arrival{}, fmt.Errorf("%s: %w", entryKey(number), err)
 	}
 	return arrival, nil

@@ -57,14 +57,15 @@ func (j Job) try(ctx context.Context, now time.Time) error {
 	if err != nil || live.Manifests[generation.Hours] == last.Manifest {
 		return err
 	}
-	next := fleet.Settled{Number: last.Number + 1, Manifest: live.Manifests[generation.Hours], Cutoff: adlog.HourOf(now) - recentHours}
-	hours, err := generation.ReadPages(ctx, j.Files, next.Manifest, func(p generation.Page) bool {
-		return adlog.HourOf(p.End) > last.Cutoff || p.Through > last.After
-	})
-	if err != nil {
-		return err
+	next := fleet.Settled{Number: last.Number + 1, Manifest: live.Manifests[generation.Hours], Cutoff: max(last.Cutoff, adlog.HourOf(now)-recentHours)}
+	if err := j.addUp(ctx, last, &next, now); err != nil {
+		// What the last counts were made from may have been collected.
+		if err := j.addUp(ctx, fleet.Settled{}, &next, now); err != nil {
+			return err
+		}
 	}
-	if err := j.addUp(ctx, &last, &next, hours, now); err != nil {
+	hours, err := generation.ReadPages(ctx, j.Files, next.Manifest, func(p generation.Page) bool { return p.Through > last.After })
+	if err != nil {
 		return err
 	}
 	passed, err := j.advance(ctx, &last, &next, hours.Partitions, now)
@@ -87,17 +88,36 @@ func (j Job) try(ctx context.Context, now time.Time) error {
 	return deletions.Wait()
 }
 
-// addUp reads only the recent partitions, unless an old one has changed.
-func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, hours generation.Manifest, now time.Time) (err error) {
-	next.Cutoff = max(next.Cutoff, last.Cutoff)
-	_, next.OldDigest = before(hours, next.Cutoff)
-	done, digest := before(hours, last.Cutoff)
-	if digest == last.OldDigest {
-		next.Old, hours.Partitions = last.Old, hours.Partitions[done:]
-	} else if hours, err = hours.Open(ctx, j.Files, func(generation.Page) bool { return true }); err != nil {
+// addUp builds on the old counts of an earlier settlement, which it uses up. It reads the
+// tallies of the hours that were recent then, and those of older hours that have changed since.
+func (j Job) addUp(ctx context.Context, last fleet.Settled, next *fleet.Settled, now time.Time) error {
+	dropped, added, err := generation.Diff(ctx, j.Files, last.Manifest, next.Manifest)
+	if err != nil {
 		return err
 	}
-	partitions := hours.Partitions
+	cutoff := last.Cutoff.Start().Time()
+	hours, err := generation.ReadPages(ctx, j.Files, next.Manifest, func(p generation.Page) bool { return p.End.After(cutoff) })
+	if err != nil {
+		return err
+	}
+	old := func(p generation.Partition) bool { return p.Start.Before(cutoff) }
+	recent := func(p generation.Partition) bool { return !old(p) }
+	next.Old, next.Recent = last.Old, fleet.Tally{}
+	if err := j.add(ctx, next, slices.DeleteFunc(dropped, recent), -1); err != nil {
+		return err
+	}
+	if err := j.add(ctx, next, slices.Concat(slices.DeleteFunc(added, recent), slices.DeleteFunc(hours.Partitions, old)), 1); err != nil {
+		return err
+	}
+	maps.DeleteFunc(next.Old.Ads, func(_ fleet.Cell, counts fleet.Counts) bool { return counts == fleet.Counts{} })
+	maps.DeleteFunc(next.Old.Requests, func(p fleet.Period, requests float64) bool {
+		return requests <= 0 || p.Hour < adlog.HourOf(now)-fleet.TrafficHours
+	})
+	return nil
+}
+
+// add adds the tallies of some partitions so many times. Their counts are whole, so taking them away is exact.
+func (j Job) add(ctx context.Context, to *fleet.Settled, partitions []generation.Partition, times float64) error {
 	keys := make([]string, len(partitions))
 	for i, partition := range partitions {
 		keys[i] = partition.Tally
@@ -107,35 +127,23 @@ func (j Job) addUp(ctx context.Context, last, next *fleet.Settled, hours generat
 		if err != nil {
 			return err
 		}
-		for cell, counts := range hour.Ads {
-			if cell.Minute.Hour() < next.Cutoff {
-				next.Old.AddAds(fleet.Cell{Line: cell.Line, Seller: cell.Seller}, counts)
+		for cell, once := range hour.Ads {
+			var counts fleet.Counts
+			if counts.Add(once, times); cell.Minute.Hour() < to.Cutoff {
+				to.Old.AddAds(fleet.Cell{Line: cell.Line, Seller: cell.Seller}, counts)
 			} else {
-				next.Recent.AddAds(j.ofWholeDay(cell, days), counts)
+				to.Recent.AddAds(j.ofWholeDay(cell, days), counts)
 			}
 		}
 		for period, requests := range hour.Requests {
-			if period.Hour < next.Cutoff {
-				next.Old.AddRequests(period, requests)
+			if period.Hour < to.Cutoff {
+				to.Old.AddRequests(period, requests*times)
 			} else {
-				next.Recent.AddRequests(period, requests)
+				to.Recent.AddRequests(period, requests*times)
 			}
 		}
 	}
-	maps.DeleteFunc(next.Old.Requests, func(p fleet.Period, _ float64) bool { return p.Hour < adlog.HourOf(now)-fleet.TrafficHours })
 	return nil
-}
-
-// before counts the partitions that are earlier than an hour. It identifies them together with
-// the pages that are not open, which must all be earlier.
-func before(hours generation.Manifest, hour adlog.Hour) (count int, digest uint64) {
-	for count < len(hours.Partitions) && adlog.HourOf(hours.Partitions[count].Start) < hour {
-		count++
-	}
-	for _, page := range hours.Pages {
-		digest += page.Tallies
-	}
-	return count, digest + generation.TalliesDigest(hours.Partitions[:count])
 }
 
 // ofWholeDay moves a cell to the first quarter of an hour of its seller's day.

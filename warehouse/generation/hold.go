@@ -87,11 +87,14 @@ func RollBack(ctx context.Context, files store.Store, shard Shard, keptSince, no
 		}
 		hold := earlier.holdOf(shard, now)
 		hold.Since, hold.RolledBack = now.UTC().Truncate(time.Second), true
-		undone, err := daysDiffering(ctx, files, earlier.Manifests[shard], live.Manifests[shard])
+		restored, undone, err := Diff(ctx, files, earlier.Manifests[shard], live.Manifests[shard])
 		if err != nil {
 			return err
 		}
-		hold.Undone = hold.Undone.cover(live.Holds[shard].Undone).cover(undone)
+		hold.Undone = hold.Undone.cover(live.Holds[shard].Undone)
+		for _, day := range slices.Concat(restored, undone) {
+			hold.Undone = hold.Undone.cover(day.Span)
+		}
 		next.Manifests[shard], next.Holds[shard] = earlier.Manifests[shard], hold
 		if err := checkNobodyMoved(ctx, files, shard, earlier, live); err != nil {
 			return err
@@ -102,21 +105,6 @@ func RollBack(ctx context.Context, files store.Store, shard Shard, keptSince, no
 		next.Retired, err = keysOnlyIn(ctx, files, live, *next)
 		return err
 	})
-}
-
-// daysDiffering covers the partitions that only one of two manifests has.
-func daysDiffering(ctx context.Context, files store.Store, key, otherKey string) (days Span, _ error) {
-	m, other, err := readDiffering(ctx, files, key, otherKey)
-	both, count := slices.Concat(m.Partitions, other.Partitions), map[string]int{}
-	for _, p := range both {
-		count[p.Attempt]++
-	}
-	for _, p := range both {
-		if count[p.Attempt] == 1 {
-			days = days.cover(p.Span)
-		}
-	}
-	return days, err
 }
 
 // before returns the last generation in which a shard had an older manifest.

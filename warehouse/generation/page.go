@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/sprocket/formats/table"
@@ -29,11 +28,9 @@ type Page struct {
 	Networks []int64
 	// Holdings has one for each date and kind, without a key.
 	Holdings []Holding
-	// Fates are those of each hour, Through is the last arrival that any of them
-	// read, and Tallies is their [TalliesDigest].
+	// Fates are those of each hour, and Through is the last arrival that any of them read.
 	Fates   []table.LedgerRow
 	Through int64
-	Tallies uint64
 }
 
 type openPage struct {
@@ -126,7 +123,7 @@ func byMonth(partitions []Partition) (months [][]Partition) {
 
 // pageOf describes a month of a manifest.
 func pageOf(shard Shard, manifestKey string, month []Partition) Page {
-	page := Page{Span: month[0].Span, Holdings: Manifest{Partitions: month}.Holdings(shard), Tallies: TalliesDigest(month)}
+	page := Page{Span: month[0].Span, Holdings: Manifest{Partitions: month}.Holdings(shard)}
 	page.Key = strings.TrimSuffix(manifestKey, ManifestExtension) + page.Start.UTC().Format(".2006-01") + ManifestExtension
 	for _, p := range month {
 		page.Span, page.Through = page.cover(p.Span), max(page.Through, p.Through)
@@ -144,14 +141,6 @@ func pageOf(shard Shard, manifestKey string, month []Partition) Page {
 func (p Page) Holds(network int64) bool {
 	_, found := slices.BinarySearch(p.Networks, network)
 	return found
-}
-
-// TalliesDigest identifies the tallies of some hours. Those of several sets add up to that of all.
-func TalliesDigest(hours []Partition) (digest uint64) {
-	for _, p := range hours {
-		digest += xxh3.HashString(p.Tally)
-	}
-	return digest
 }
 
 // The methods below answer for a whole shard, whichever of its pages are open.
