@@ -2,11 +2,11 @@ package dags
 
 import (
 	"context"
+	"fmt"
 
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/names"
 	"example.com/sprocket/scheduler"
-	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/generation"
 )
 
@@ -23,17 +23,27 @@ func (j namesJob) Owed(ctx context.Context) ([]scheduler.Interval, error) {
 
 func (j namesJob) Plan(ctx context.Context, _ scheduler.Step, _ scheduler.Upstream) (parts []scheduler.Part, err error) {
 	for _, of := range names.Tables {
-		version, err := j.catalog.Version(ctx, of)
+		ranges, err := j.catalog.Ranges(ctx, of)
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, scheduler.Part{Name: string(of), Fingerprint: fingerprint(version)})
+		for i, r := range ranges {
+			name := string(of)
+			if i > 0 {
+				name = fmt.Sprintf("%s/%d", of, r.First)
+			}
+			parts = append(parts, scheduler.Part{Name: name, Input: encode(names.Input{Table: of, IDs: r.IDs}), Fingerprint: fingerprint(r)})
+		}
 	}
 	return parts, nil
 }
 
 func (j namesJob) Run(ctx context.Context, attempt scheduler.Attempt) (scheduler.Output, error) {
-	files, err := names.Run(ctx, j.files, j.catalog, attempt.ID, catalog.Table(attempt.Part.Name))
+	in, err := inputOf[names.Input](attempt)
+	if err != nil {
+		return scheduler.Output{}, err
+	}
+	files, err := names.Run(ctx, j.files, j.catalog, attempt.ID, in)
 	partition := generation.Partition{Span: generation.Span(scheduler.Always), Attempt: attempt.ID, Files: files}
 	return scheduler.Output{Manifest: encode(partition), Digest: attempt.Part.Fingerprint, Files: table.Keys(files)}, err
 }

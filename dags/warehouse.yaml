@@ -11,7 +11,7 @@ tasks:
   rollup:       # each local day: a part for each shard
     job: rollup
     needs: [reduce]
-  names:        # a part for each catalog table that has changed
+  names:        # a part for each range of a catalog table's ids that has changed
     job: names
   probes:       # reduce again, for the latest day of end-to-end probes: a part for each hour
     job: probes

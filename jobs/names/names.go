@@ -10,14 +10,20 @@ import (
 	"example.com/sprocket/warehouse/catalog"
 )
 
-// Tables are the catalog's tables whose rows have names. Each has a file of its own.
+// Tables are the catalog's tables whose rows have names.
 var Tables = []catalog.Table{catalog.Videos, catalog.Creatives, catalog.LineItems, catalog.Sites, catalog.Networks}
 
-// Run writes the names of one table, archived rows included.
-func Run(ctx context.Context, files store.Store, source *catalog.Catalog, attempt string, of catalog.Table) ([]table.File, error) {
-	w := table.Create[table.NameRow](ctx, files, "warehouse/names/"+attempt, table.Name(of))
+// Input is what one file holds: a range of a table, so that an edit rewrites no more than that.
+type Input struct {
+	Table catalog.Table `json:"table"`
+	catalog.IDs
+}
+
+// Run writes one file of names, archived rows included.
+func Run(ctx context.Context, files store.Store, source *catalog.Catalog, attempt string, in Input) ([]table.File, error) {
+	w := table.Create[table.NameRow](ctx, files, "warehouse/names/"+attempt, table.Name(in.Table))
 	defer w.Discard()
-	for name, err := range source.Names(ctx, of) {
+	for name, err := range source.NamesIn(ctx, in.Table, in.IDs) {
 		if err != nil {
 			return nil, err
 		}

@@ -36,6 +36,8 @@ const (
 type Catalog struct {
 	db    *sqldb.DB
 	actor Actor
+
+	rangeRows int // [RangeRows], or fewer in tests
 }
 
 // Open opens a catalog, making an empty one if there is none.
@@ -44,7 +46,7 @@ func Open(ctx context.Context, source sqldb.Source) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Catalog{db: db, actor: commandLine()}
+	c := &Catalog{db: db, actor: commandLine(), rangeRows: RangeRows}
 	if err := c.ensureIdentity(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open catalog database: %w", err), db.Close())
 	}

@@ -134,8 +134,10 @@ func (c fixture) rowRevisions(table Table) map[int64]int64 {
 	return revisions
 }
 
-func (c fixture) names(table Table) (names []Name) {
-	for name, err := range c.Names(c.t.Context(), table) {
+func (c fixture) names(table Table) []Name { return c.namesIn(table, everyID) }
+
+func (c fixture) namesIn(table Table, ids IDs) (names []Name) {
+	for name, err := range c.NamesIn(c.t.Context(), table, ids) {
 		require.NoError(c.t, err)
 		names = append(names, name)
 	}

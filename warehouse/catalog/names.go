@@ -39,6 +39,11 @@ var errStopped = errors.New("the caller wants no more rows")
 // Names streams the names of a table's rows in order of id, archived ones too,
 // from one consistent view. Agreements, renditions and trackers have none.
 func (c *Catalog) Names(ctx context.Context, table Table) iter.Seq2[Name, error] {
+	return c.NamesIn(ctx, table, everyID)
+}
+
+// NamesIn is [Catalog.Names] for a range of ids.
+func (c *Catalog) NamesIn(ctx context.Context, table Table, ids IDs) iter.Seq2[Name, error] {
 	return func(yield func(Name, error) bool) {
 		source, ok := nameColumns[table]
 		if !ok {
@@ -46,7 +51,7 @@ func (c *Catalog) Names(ctx context.Context, table Table) iter.Seq2[Name, error]
 			return
 		}
 		err := c.db.Read(ctx, func(tx *sql.Tx) error {
-			return c.scan(ctx, tx, table, source.columns, func(id int64, cells []string) error {
+			return c.scanRange(ctx, tx, table, ids, source.columns, func(id int64, cells []string) error {
 				name := source.name(cells)
 				name.ID = id
 				if !yield(name, nil) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,10 +20,15 @@ type visitor func(id int64, cells []string) error
 // scan visits every row of a table in order of id, archived ones too. None of
 // the columns may be NULL.
 func (c *Catalog) scan(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor) error {
+	return c.scanRange(ctx, tx, table, everyID, columns, visit)
+}
+
+// scanRange is scan for the rows with a range of ids.
+func (c *Catalog) scanRange(ctx context.Context, tx *sql.Tx, table Table, ids IDs, columns []string, visit visitor) error {
 	if c.db.MySQL() {
-		return scanWhere(ctx, tx, table, columns, visit, "TRUE")
+		return scanWhere(ctx, tx, table, columns, visit, ids.condition())
 	}
-	return scanPacked(ctx, tx, table, append([]string{"id"}, columns...), visit)
+	return scanPacked(ctx, tx, table, ids, append([]string{"id"}, columns...), visit)
 }
 
 // scanWhere is scan for the rows that meet a condition.
@@ -55,19 +59,19 @@ const (
 	separator = "\xff" // in no UTF-8 text
 )
 
-// scanPacked is scan for SQLite, whose driver spends more on handing over a
+// scanPacked is scanRange for SQLite, whose driver spends more on handing over a
 // value than on finding it. So it has each column of many rows joined into one.
-func scanPacked(ctx context.Context, tx *sql.Tx, table Table, columns []string, visit visitor) error {
+func scanPacked(ctx context.Context, tx *sql.Tx, table Table, ids IDs, columns []string, visit visitor) error {
 	lists := make([]string, len(columns))
 	for i, column := range columns {
 		lists[i] = fmt.Sprintf("coalesce(group_concat(%s, x'%x'), '')", quoted(column), separator)
 	}
 	// A LIMIT on the rows themselves would take a subquery, which copies each.
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE id > ?1 AND id <= coalesce((SELECT id FROM %[2]s WHERE id > ?1 ORDER BY id LIMIT 1 OFFSET %d), %d)",
-		strings.Join(lists, ", "), table, packRows-1, int64(math.MaxInt64))
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE id > ?1 AND id <= coalesce((SELECT id FROM %[2]s WHERE id > ?1 AND id <= ?2 ORDER BY id LIMIT 1 OFFSET %d), ?2)",
+		strings.Join(lists, ", "), table, packRows-1)
 	cells := make([]string, len(columns))
-	for last := int64(0); ; {
-		if err := tx.QueryRowContext(ctx, query, last).Scan(pointers(lists)...); err != nil || lists[0] == "" {
+	for last := ids.First - 1; ; {
+		if err := tx.QueryRowContext(ctx, query, last, ids.Last).Scan(pointers(lists)...); err != nil || lists[0] == "" {
 			return err
 		}
 		for lists[0] != "" {

@@ -25,7 +25,7 @@ import (
 // millions of random ones do not thrash the database's cache.
 func schema() sqldb.Schema {
 	// Both databases quote names with the mark that would end a Go raw string.
-	return sqldb.Schema{Name: "catalog", Migrations: []string{strings.ReplaceAll(firstMigration, `"`, "`"), servingMigration, auditMigration, zonesMigration}}
+	return sqldb.Schema{Name: "catalog", Migrations: []string{strings.ReplaceAll(firstMigration, `"`, "`"), servingMigration, auditMigration, zonesMigration, rangesMigration}}
 }
 
 const firstMigration = `

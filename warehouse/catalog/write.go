@@ -47,6 +47,7 @@ type writer struct {
 
 	lastGiven   int64 // of the ids given to rows without one
 	onlyMissing bool  // replaces no row
+	rangeRows   int
 }
 
 // write runs change and, if it tallies any, advances the revision.
@@ -60,6 +61,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return errors.New("the catalog has run out of revisions")
 		}
 		w := &writer{Tx: tx, db: c.db, revision: int64(current) + 1, prepared: map[string]*sql.Stmt{}, actor: c.actor, began: time.Now()}
+		w.rangeRows = c.rangeRows
 		w.auditor = auditor{listed: map[Table]int{}, unlisted: map[Table]map[int64]int64{}}
 		if err := tx.QueryRowContext(ctx, `SELECT last_given_id FROM catalog_state`).Scan(&w.lastGiven); err != nil {
 			return err
@@ -91,6 +93,11 @@ func (w *writer) advance(ctx context.Context, tallies []Tally) error {
 		}
 		if _, err := w.ExecContext(ctx, `REPLACE INTO catalog_versions (name, version) VALUES (?, ?)`, string(tally.Table), rand.Text()); err != nil {
 			return err
+		}
+		if _, named := nameColumns[tally.Table]; named {
+			if err := w.advanceRanges(ctx, tally); err != nil {
+				return err
+			}
 		}
 	}
 	if _, err := w.ExecContext(ctx, `INSERT INTO catalog_history VALUES (?, ?, ?)`, w.revision, rand.Text(), time.Now().Unix()); err != nil {
