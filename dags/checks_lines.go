@@ -50,7 +50,7 @@ func (e *env) checkLines(ctx context.Context, now time.Time) (found []monitor.Fi
 
 // linesAtRisk returns them by id, each with its warning.
 func (e *env) linesAtRisk(ctx context.Context, now time.Time) (atRisk []decision.Progress, _ error) {
-	preview, err := e.pusher().Preview(ctx, "")
+	preview, err := e.pusher().PreviewGoals(ctx)
 	if err != nil {
 		return nil, err
 	}

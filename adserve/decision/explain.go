@@ -40,14 +40,14 @@ func (r *Response) describe(v verdict, line snapshot.Line, by *seller) string {
 	switch v {
 	case paused:
 		return "paused"
-	case nothingToPlay:
-		return "creative: none has a rendition or a wrapper_url"
 	case ownerUnknown:
 		return fmt.Sprintf("rights: the video is unknown and may be another's, since network %d distributes for others", r.Context.Distributor)
 	case noRights:
 		return fmt.Sprintf("rights: no agreement among owner %d, distributor %d and seller %d is in force", r.Context.Owner, r.Context.Distributor, line.Seller)
 	case noInventory:
 		return "rights: the seller's inventory share is 0%"
+	case nothingToPlay:
+		return "creative: none has a rendition or a wrapper_url"
 	case notStarted:
 		return fmt.Sprintf("flight: starts on %s, and the seller's date is %s", line.Flight.First, by.clock.Day)
 	case ended:

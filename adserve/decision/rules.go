@@ -57,10 +57,10 @@ type verdict uint8
 const (
 	eligible verdict = iota
 	paused
-	nothingToPlay
 	ownerUnknown
 	noRights
 	noInventory
+	nothingToPlay
 	notStarted
 	ended
 	outsideDayparts
@@ -78,14 +78,14 @@ func (r *Response) judge(line snapshot.Line, by *seller) verdict {
 	switch {
 	case line.Paused:
 		return paused
-	case line.Creatives() == 0:
-		return nothingToPlay
 	case r.ownerUnknown:
 		return ownerUnknown
 	case by == nil:
 		return noRights
 	case by.inventoryShare == 0:
 		return noInventory
+	case line.Creatives() == 0:
+		return nothingToPlay
 	case by.clock.Day < line.Flight.First:
 		return notStarted
 	case by.clock.Day > line.Flight.Last:

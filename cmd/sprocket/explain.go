@@ -44,7 +44,7 @@ on the catalog and the delivery counts as they are now.`,
 		if err != nil {
 			return err
 		}
-		preview, err := job.Preview(cmd.Context(), string(request.Video))
+		preview, err := job.PreviewRequest(cmd.Context(), string(request.Site), string(request.Video))
 		if err != nil {
 			return err
 		}

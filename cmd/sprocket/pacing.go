@@ -9,7 +9,6 @@ import (
 	"example.com/sprocket/adserve/feedback"
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/printer"
-	"example.com/sprocket/formats/snapshot"
 )
 
 func pacingCommand(app *app) *cobra.Command {
@@ -37,12 +36,11 @@ servers' own for the time since. They are of each line's billable event.`,
 		if err != nil {
 			return err
 		}
-		var preview *snapshot.Snapshot
-		if *network == 0 {
-			preview, err = job.Preview(cmd.Context(), "")
-		} else {
-			preview, err = job.PreviewGoals(cmd.Context(), *network)
+		var sellers []int64
+		if *network != 0 {
+			sellers = append(sellers, *network)
 		}
+		preview, err := job.PreviewGoals(cmd.Context(), sellers...)
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,7 @@ func (o *Outlook) progress(ctx context.Context, network int64) ([]Line, error) {
 	}
 	builder := snapshot.NewBuilder(o.config.Home.Temp(), decision.Rank)
 	defer builder.Close()
-	if err := o.catalog.CompileGoals(ctx, builder, network, now.AddDate(0, 0, -endedShown)); err != nil {
+	if err := o.catalog.CompileGoals(ctx, builder, now.AddDate(0, 0, -endedShown), network); err != nil {
 		return nil, err
 	}
 	s, err := builder.Open()

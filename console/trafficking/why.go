@@ -49,9 +49,13 @@ func (d Desk) explain(r *web.Request) (e explanation, _ error) {
 	if err != nil {
 		return e, err
 	}
+	sites, err := d.sitesToTry(r, line.Owner)
+	if err != nil {
+		return e, err
+	}
 	builder := snapshot.NewBuilder(d.Config.Home.Temp(), decision.Rank)
 	defer builder.Close()
-	if err := d.Catalog.CompileLine(r.Context(), builder, line.ID, r.Value("video")); err != nil {
+	if err := d.Catalog.CompileLine(r.Context(), builder, line.ID, sites, r.Value("video")); err != nil {
 		return e, err
 	}
 	s, err := builder.Open()
@@ -63,8 +67,7 @@ func (d Desk) explain(r *web.Request) (e explanation, _ error) {
 	if err != nil {
 		return e, err
 	}
-	sites, err := d.sitesToTry(r, s, line.Owner)
-	if err != nil {
+	if err := d.checkPartners(r, s, line.Owner); err != nil {
 		return e, err
 	}
 	e.Verdicts = []verdict{}
@@ -73,7 +76,7 @@ func (d Desk) explain(r *web.Request) (e explanation, _ error) {
 		if err != nil {
 			return e, web.Invalid(err)
 		}
-		request.Site, request.Video = []byte(site), []byte(r.Value("video")) // which sitesToTry has checked; "more" may name others
+		request.Site, request.Video = []byte(site), []byte(r.Value("video")) // which have been checked; "more" may name others
 		request.Time, request.Pacer = adlog.Millis(at.UnixMilli()), pacer
 		judged, err := decision.Explain(s, &request)
 		if err != nil {
@@ -87,20 +90,9 @@ func (d Desk) explain(r *web.Request) (e explanation, _ error) {
 	return e, err
 }
 
-// sitesToTry returns the keys of the sites that the question is about. A reason
-// tells whose a site or video is, so a seller may ask only about its own and its partners'.
-func (d Desk) sitesToTry(r *web.Request, s *snapshot.Snapshot, seller int64) (keys []string, _ error) {
-	partners, err := d.partners(r, seller)
-	if err != nil {
-		return nil, err
-	}
-	if video, exists := s.Video([]byte(r.Value("video"))); exists && !partners[video.Network] {
-		return nil, web.InvalidField("video", errors.New("no agreement lets this network sell on that video"))
-	}
+// sitesToTry returns the keys of the sites that the question is about.
+func (d Desk) sitesToTry(r *web.Request, seller int64) (keys []string, _ error) {
 	if key := r.Value("site"); key != "" {
-		if site, exists := s.Site([]byte(key)); !exists || !partners[site.Network] {
-			return nil, web.InvalidField("site", errors.New("no site of this network or its partners has that key"))
-		}
 		return []string{key}, nil
 	}
 	sites, err := d.Catalog.As(catalog.Actor{Network: seller}).List(r.Context(), catalog.Listing{Table: catalog.Sites, Limit: sitesTried})
@@ -108,6 +100,23 @@ func (d Desk) sitesToTry(r *web.Request, s *snapshot.Snapshot, seller int64) (ke
 		keys = append(keys, site.Cells["key"])
 	}
 	return keys, err
+}
+
+// checkPartners lets a seller ask only about its own and its partners' sites and videos, as a reason tells whose they are.
+func (d Desk) checkPartners(r *web.Request, s *snapshot.Snapshot, seller int64) error {
+	partners, err := d.partners(r, seller)
+	if err != nil {
+		return err
+	}
+	if video, exists := s.Video([]byte(r.Value("video"))); exists && !partners[video.Network] {
+		return web.InvalidField("video", errors.New("no agreement lets this network sell on that video"))
+	}
+	if key := r.Value("site"); key != "" {
+		if site, exists := s.Site([]byte(key)); !exists || !partners[site.Network] {
+			return web.InvalidField("site", errors.New("no site of this network or its partners has that key"))
+		}
+	}
+	return nil
 }
 
 // adQuery returns the query string of the ad request that the question describes.

@@ -93,6 +93,13 @@ func (b *Builder) AddLine(line LineItem) {
 	})
 }
 
+// ListLine adds a line item with only what it takes to say that its seller has no
+// rights. It is for a file that is never pushed, and may come out of order.
+func (b *Builder) ListLine(id, seller int64, paused bool) {
+	b.lines = append(b.lines, lineRow{Booking: Booking{ID: id, Seller: seller, Paused: paused}})
+	b.targets.clauses = append(b.targets.clauses, nil)
+}
+
 // AddCreative adds a line item's creative.
 func (b *Builder) AddCreative(line int64, c Creative) {
 	b.creatives = append(b.creatives, creativeRow{

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -32,6 +33,7 @@ type file struct {
 	Header
 	tables
 	part    Part
+	zones   map[int64]*time.Location
 	mapping []byte
 	holders atomic.Int64
 }
@@ -114,6 +116,9 @@ func (f *file) read() error {
 	}
 	if f.Position != f.part.Position {
 		return errors.New("it is of another revision or catalog than its release says")
+	}
+	if f.zones, err = loadZones(f.Zones); err != nil {
+		return err
 	}
 	record, err := in.RecordBatch(0)
 	if err != nil {

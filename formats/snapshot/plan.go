@@ -62,7 +62,7 @@ type planRow struct {
 }
 
 // SetPlan gives the file a plan, and the number under which that was published.
-// An overlay's replaces the base's whole.
+// An overlay's replaces the base's whole, unless it has the same number: then it may be left out.
 func (b *Builder) SetPlan(number int64, plan Plan) {
 	b.planNumber = number
 	for _, line := range plan {
@@ -73,6 +73,9 @@ func (b *Builder) SetPlan(number int64, plan Plan) {
 // Plan returns the plan that was pushed with the snapshot, if any.
 func (s *Snapshot) Plan() Plan {
 	top := &s.layers[0]
+	if base := &s.layers[len(s.layers)-1]; base.part.Plan == top.part.Plan {
+		top = base
+	}
 	plan := make(Plan, len(top.plans))
 	for i, row := range top.plans {
 		plan[i] = LinePlan{row.PlannedLine, within(top.planDays, row.left)}

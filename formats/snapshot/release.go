@@ -41,7 +41,7 @@ type Part struct {
 	Key  string `json:"key"`
 	Size int64  `json:"size"`
 	Sum  uint64 `json:"xxh3,string"`
-	// Plan numbers the allocation plan that the file carries, if any.
+	// Plan numbers the allocation plan that goes with the file, if any. An overlay holds it only if its base has another.
 	Plan int64 `json:"plan,omitzero"`
 	// Rates is as in the file's [Header].
 	Rates int64 `json:"rates,omitzero"`

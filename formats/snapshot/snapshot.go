@@ -29,12 +29,13 @@ type Position struct {
 	Mark string `json:"mark"`
 }
 
-// Header is what every file carries whole, an overlay too.
+// Header is what a file has besides its tables.
 type Header struct {
 	Position
 	// Base is the position from which an overlay starts. It is zero in a base.
-	Base      Position         `json:"base,omitzero"`
-	Zones     map[int64]string `json:"zones"` // by network
+	Base Position `json:"base,omitzero"`
+	// Zones are by network. An overlay has those of the networks that have changed.
+	Zones     map[int64]string `json:"zones"`
 	Keys      token.Keys       `json:"keys"`
 	ViewerKey viewer.Key       `json:"viewer_key"`
 	// Rates identifies the counts that lines' rates are from. It is 0 if no line has a rate.
@@ -48,7 +49,6 @@ type Snapshot struct {
 	ViewerKey viewer.Key
 
 	layers  []layer // the overlay first
-	zones   map[int64]*time.Location
 	holders atomic.Int64
 }
 
@@ -86,12 +86,11 @@ func assemble(base, overlay *file, later *Changes) (*Snapshot, error) {
 		}
 	}
 	s.Revision, s.ViewerKey = top.Revision, top.ViewerKey
-	var err error
-	if s.zones, err = loadZones(top.Zones); err == nil && len(top.Keys) > 0 {
-		s.Keys, err = token.NewKeyring(top.Keys)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+	if len(top.Keys) > 0 {
+		var err error
+		if s.Keys, err = token.NewKeyring(top.Keys); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrRefused, err)
+		}
 	}
 	for _, l := range s.layers {
 		l.holders.Add(1)
@@ -134,7 +133,7 @@ func (s *Snapshot) Release() {
 }
 
 // HasNetwork reports whether the catalog had a network when the snapshot was made.
-func (s *Snapshot) HasNetwork(id int64) bool { return s.zones[id] != nil }
+func (s *Snapshot) HasNetwork(id int64) bool { return s.zone(id) != nil }
 
 // Position returns how far the snapshot follows its catalog.
 func (s *Snapshot) Position() Position { return s.layers[0].Position }
@@ -146,4 +145,11 @@ func (s *Snapshot) Clock(network int64, at time.Time) daypart.Clock {
 }
 
 // Zone returns a network's time zone, or UTC if there is no such network.
-func (s *Snapshot) Zone(network int64) *time.Location { return cmp.Or(s.zones[network], time.UTC) }
+func (s *Snapshot) Zone(network int64) *time.Location { return cmp.Or(s.zone(network), time.UTC) }
+
+func (s *Snapshot) zone(network int64) (zone *time.Location) {
+	for i := 0; i < len(s.layers) && zone == nil; i++ {
+		zone = s.layers[i].zones[network]
+	}
+	return zone
+}

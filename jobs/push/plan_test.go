@@ -1,6 +1,7 @@
 package push
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/internal/store"
+	"example.com/sprocket/warehouse/catalog"
 )
 
 func TestPushesCarryTheLatestPlan(t *testing.T) {
@@ -31,4 +33,32 @@ func TestPushesCarryTheLatestPlan(t *testing.T) {
 	h.quick()
 	assert.True(t, h.hasVideo(102))
 	assert.Empty(t, h.served().Plan())
+}
+
+func TestAnOverlayRepeatsNeitherZonesNorPlan(t *testing.T) {
+	h := newHome(t, sqlite(t))
+	const many = 1000
+	networks, plan := "id,name,timezone\n", make(snapshot.Plan, many)
+	for i := range plan {
+		networks += fmt.Sprintf("%d,N,Asia/Tokyo\n", 100+i)
+		plan[i].ID, plan[i].Left = int64(1+i), []float32{9, 0}
+	}
+	overlaySize := func(video int) int64 {
+		h.full()
+		h.addVideo(video)
+		return h.quick().Release.Overlay.Size
+	}
+	small := overlaySize(101)
+	require.NoError(t, h.tryImport(catalog.Networks, networks))
+	h.full()
+	require.NoError(t, snapshot.PublishPlan(t.Context(), h.Files, plan))
+	assert.Less(t, overlaySize(102), small+many, "bytes")
+
+	require.NoError(t, h.tryImport(catalog.Networks, "id,name,timezone\n100,N,Asia/Dubai\n99,N,Asia/Dhaka\n"))
+	require.NotZero(t, h.quick().Release.Overlay)
+	served := h.served()
+	assert.Equal(t, plan, served.Plan())
+	for network, zone := range map[int64]string{99: "Asia/Dhaka", 100: "Asia/Dubai", 101: "Asia/Tokyo"} {
+		assert.Equal(t, zone, served.Zone(network).String())
+	}
 }

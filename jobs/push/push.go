@@ -50,8 +50,8 @@ type Result struct {
 	Held bool
 }
 
-// Full publishes a new base if the catalog or the rates that rank its lines have
-// changed since the last one, or if that no longer verifies.
+// Full publishes a new base if the catalog, the plan or the rates that rank lines
+// have changed since the last one, or if that no longer verifies.
 func (j Job) Full(ctx context.Context) (Result, error) { return j.push(ctx, true) }
 
 // Quick publishes an overlay of all that has changed since the live base. It
@@ -155,11 +155,19 @@ func (j Job) chooseBase(ctx context.Context, live snapshot.Part, full bool) (sna
 		return live, err
 	}
 	if exists && at.Revision == live.Revision {
-		if outdated, err := j.ratesOutdated(ctx, live); err != nil || !outdated {
+		if outdated, err := j.outdated(ctx, live); err != nil || !outdated {
 			return live, err
 		}
 	}
-	return j.compile(ctx, source, snapshot.Position{})
+	return j.compile(ctx, source, snapshot.Part{})
+}
+
+// outdated reports whether a base lacks the latest plan or rates. Each overlay would have to bring such a plan.
+func (j Job) outdated(ctx context.Context, base snapshot.Part) (bool, error) {
+	if plan, err := snapshot.PlanNumber(ctx, j.Files); err != nil || plan != base.Plan {
+		return true, err
+	}
+	return j.ratesOutdated(ctx, base)
 }
 
 // sourceOfBase returns where to read a base, and how far that has come. A replica
@@ -192,7 +200,7 @@ func (j Job) publish(ctx context.Context, live snapshot.Release, base snapshot.P
 	}
 	var overlay snapshot.Part
 	if at != base.Position || plan != base.Plan {
-		if overlay, err = j.compile(ctx, j.Catalog, base.Position); err != nil {
+		if overlay, err = j.compile(ctx, j.Catalog, base); err != nil {
 			return Result{}, err
 		}
 	}
@@ -204,13 +212,18 @@ func (j Job) publish(ctx context.Context, live snapshot.Release, base snapshot.P
 	return Result{Release: next, Published: true}, err
 }
 
-func (j Job) compile(ctx context.Context, source *catalog.Catalog, base snapshot.Position) (snapshot.Part, error) {
+// compile stores an overlay on a base or, if that is zero, a new base.
+func (j Job) compile(ctx context.Context, source *catalog.Catalog, base snapshot.Part) (snapshot.Part, error) {
 	builder := j.newBuilder(ctx)
 	defer builder.Close()
-	if err := source.Compile(ctx, builder, base); err != nil {
+	if err := source.Compile(ctx, builder, base.Position); err != nil {
 		return snapshot.Part{}, err
 	}
-	number, plan, err := snapshot.LatestPlan(ctx, j.Files)
+	var plan snapshot.Plan
+	number, err := snapshot.PlanNumber(ctx, j.Files)
+	if err == nil && number != base.Plan {
+		number, plan, err = snapshot.LatestPlan(ctx, j.Files)
+	}
 	if err != nil {
 		return snapshot.Part{}, err
 	}
@@ -235,9 +248,14 @@ func (j Job) Preview(ctx context.Context, videoKeys ...string) (*snapshot.Snapsh
 	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileForVideos(ctx, to, videoKeys...) })
 }
 
-// PreviewGoals is [Job.Preview] with only the line items of one seller that have goals.
-func (j Job) PreviewGoals(ctx context.Context, seller int64) (*snapshot.Snapshot, error) {
-	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileGoals(ctx, to, seller, time.Time{}) })
+// PreviewRequest is [Job.Preview] with only what explains a request for a video at a site.
+func (j Job) PreviewRequest(ctx context.Context, site, video string) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileRequest(ctx, to, site, video) })
+}
+
+// PreviewGoals is [Job.Preview] with only the line items that have goals, of some sellers or else of all.
+func (j Job) PreviewGoals(ctx context.Context, sellers ...int64) (*snapshot.Snapshot, error) {
+	return j.preview(ctx, func(to *snapshot.Builder) error { return j.Catalog.CompileGoals(ctx, to, time.Time{}, sellers...) })
 }
 
 func (j Job) preview(ctx context.Context, compile func(*snapshot.Builder) error) (*snapshot.Snapshot, error) {

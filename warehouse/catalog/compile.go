@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,47 +16,38 @@ import (
 // Compile gives a builder one consistent view of what serving needs. With a
 // base, which the catalog must include, it reads only what has changed since.
 func (c *Catalog) Compile(ctx context.Context, to *snapshot.Builder, base snapshot.Position) error {
-	return c.compile(ctx, compiler{to: to, base: base})
-}
-
-// CompileForVideos is Compile without a base that leaves out all videos but those with some keys.
-func (c *Catalog) CompileForVideos(ctx context.Context, to *snapshot.Builder, keys ...string) error {
-	return c.compile(ctx, compiler{to: to, onlyVideos: &keys})
-}
-
-// CompileLine is [Catalog.CompileForVideos] that also leaves out all line items but one.
-func (c *Catalog) CompileLine(ctx context.Context, to *snapshot.Builder, line int64, videoKey string) error {
-	return c.compile(ctx, compiler{to: to, onlyVideos: &[]string{videoKey}, onlyLines: fmt.Sprintf("id = %d", line)})
-}
-
-// CompileGoals is [Catalog.Compile] without a base or videos, of the line items
-// of a seller that have a goal and do not end before a date.
-func (c *Catalog) CompileGoals(ctx context.Context, to *snapshot.Builder, seller int64, since time.Time) error {
-	lines := fmt.Sprintf("network_id = %d AND archived = 0 AND coalesce(goal, daily_goal) IS NOT NULL AND `end` >= '%s'", seller, since.Format(time.DateOnly))
-	return c.compile(ctx, compiler{to: to, onlyVideos: new([]string), onlyLines: lines})
+	return c.compile(ctx, compiler{to: to, base: base}, func(job compiler) error {
+		return inTurn(ctx, job.zones, job.sites, job.videos, job.agreements, job.ads)
+	})
 }
 
 type compiler struct {
 	*Catalog
-	tx         *sql.Tx
-	to         *snapshot.Builder
-	base       snapshot.Position
-	onlyVideos *[]string // by key
-	onlyLines  string    // a condition
+	tx   *sql.Tx
+	to   *snapshot.Builder
+	base snapshot.Position
 }
 
-func (c *Catalog) compile(ctx context.Context, job compiler) error {
+// compile fills in a file's header, and has a function add the rows, all in one view.
+func (c *Catalog) compile(ctx context.Context, job compiler, rows func(compiler) error) error {
 	err := c.db.Read(ctx, func(tx *sql.Tx) error {
 		job.Catalog, job.tx = c, tx
-		for _, step := range []func(context.Context) error{job.header, job.sites, job.videos, job.agreements, job.ads} {
-			if err := step(ctx); err != nil {
-				return err
-			}
+		if err := job.header(ctx); err != nil {
+			return err
 		}
-		return nil
+		return rows(job)
 	})
 	if err != nil {
 		return fmt.Errorf("read the catalog: %w", err)
+	}
+	return nil
+}
+
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -80,12 +69,21 @@ func (c compiler) header(ctx context.Context) (err error) {
 	if h.Keys, err = readSigningKeys(ctx, c.tx); err != nil {
 		return err
 	}
-	if h.ViewerKey, err = readViewerKey(ctx, c.tx); err != nil {
-		return err
+	h.ViewerKey, err = readViewerKey(ctx, c.tx)
+	return err
+}
+
+func (c compiler) zones(ctx context.Context) error {
+	if c.overlay() {
+		return c.zonesWhere(ctx, "id IN ("+c.changedIDs(Networks)+")")
 	}
-	networks, err := readNetworks(ctx, c.tx)
+	return c.zonesWhere(ctx, "TRUE")
+}
+
+func (c compiler) zonesWhere(ctx context.Context, where string) error {
+	networks, err := readNetworksWhere(ctx, c.tx, where)
 	for _, n := range networks {
-		h.Zones[n.ID] = n.Zone.String()
+		c.to.Header.Zones[n.ID] = n.Zone.String()
 	}
 	return err
 }
@@ -100,15 +98,7 @@ func (c compiler) sites(ctx context.Context) error {
 }
 
 func (c compiler) videos(ctx context.Context) error {
-	visit := c.property(c.to.ReplaceVideo, c.to.AddVideo)
-	if c.onlyVideos == nil {
-		return c.scanChanged(ctx, Videos, videoColumns, visit)
-	}
-	ids, err := liveVideos(ctx, c.tx, *c.onlyVideos)
-	if err != nil {
-		return err
-	}
-	return scanAmong(ctx, c.tx, Videos, videoColumns, slices.Collect(maps.Values(ids)), visit)
+	return c.scanChanged(ctx, Videos, videoColumns, c.property(c.to.ReplaceVideo, c.to.AddVideo))
 }
 
 func (c compiler) scanChanged(ctx context.Context, table Table, columns []string, visit visitor) error {
@@ -155,20 +145,24 @@ func appendCues(cues []time.Duration, stored string) ([]time.Duration, error) {
 }
 
 func (c compiler) agreements(ctx context.Context) error {
+	return c.agreementsWhere(ctx, "id IN ("+c.changedIDs(Agreements)+")", c.to.AddAgreement)
+}
+
+func (c compiler) agreementsWhere(ctx context.Context, where string, add func(snapshot.Agreement)) error {
 	var (
 		a          snapshot.Agreement
 		live       bool
 		start, end string
 	)
 	query := "SELECT archived = 0, " + quoted("id", "owner_id", "distributor_id", "seller_id", "owner_share", "distributor_share", "inventory_share", "start", "end") +
-		" FROM agreements WHERE id IN (" + c.changedIDs(Agreements) + ") ORDER BY id"
+		" FROM agreements WHERE " + where + " ORDER BY id"
 	dest := []any{&live, &a.ID, &a.Owner, &a.Distributor, &a.Seller, &a.OwnerShare, &a.DistributorShare, &a.InventoryShare, &start, &end}
 	return sqldb.Each(ctx, c.tx, query, nil, dest, func() (err error) {
 		if c.overlay() {
 			c.to.ReplaceAgreement(a.ID)
 		}
 		if a.Dates, err = storedDates(start, end); live {
-			c.to.AddAgreement(a)
+			add(a)
 		}
 		return err
 	})

@@ -19,9 +19,6 @@ import (
 // ads compiles line items and their parts. An overlay has each line whole if
 // it, or any part of it, has changed.
 func (c compiler) ads(ctx context.Context) error {
-	if c.onlyLines != "" {
-		return c.adsWhere(ctx, c.onlyLines, "line_item_id IN (SELECT id FROM line_items WHERE "+c.onlyLines+")")
-	}
 	if !c.overlay() {
 		return c.someAds(ctx, "TRUE", "TRUE", "TRUE")
 	}

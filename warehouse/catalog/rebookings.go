@@ -2,9 +2,7 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
 	"example.com/sprocket/formats/ad"
@@ -41,12 +39,9 @@ func (c *Catalog) CompileRebookings(ctx context.Context, to *snapshot.Builder, s
 	if err != nil {
 		return r, err
 	}
-	err = c.db.Read(ctx, func(tx *sql.Tx) error {
-		job := compiler{Catalog: c, tx: tx, to: to}
-		for _, step := range []func(context.Context) error{job.header, job.sites, job.agreements} {
-			if err := step(ctx); err != nil {
-				return err
-			}
+	err = c.compile(ctx, compiler{to: to}, func(job compiler) error {
+		if err := inTurn(ctx, job.zones, job.sites, job.agreements); err != nil {
+			return err
 		}
 		if r.all = !ours; r.all {
 			return job.ads(ctx)
@@ -60,10 +55,7 @@ func (c *Catalog) CompileRebookings(ctx context.Context, to *snapshot.Builder, s
 		r.ids = slices.Compact(slices.Sorted(slices.Values(append(changed, uncovered...))))
 		return job.adsOf(ctx, r.ids)
 	})
-	if err != nil {
-		return r, fmt.Errorf("read the catalog: %w", err)
-	}
-	return r, nil
+	return r, err
 }
 
 // uncoveredLines returns the ids of the promised lines of sellers whose rights or clocks an account lacks.

@@ -75,7 +75,7 @@ func (c *Catalog) StamperFor(ctx context.Context, only Mentions) (*Stamper, erro
 
 // videoIDs returns the videos that are mentioned either way.
 func (m *Mentions) videoIDs(ctx context.Context, tx *sql.Tx) ([]int64, error) {
-	live, err := liveVideos(ctx, tx, m.VideoKeys)
+	live, err := liveIDs(ctx, tx, Videos, m.VideoKeys)
 	if err != nil {
 		return nil, err
 	}

@@ -36,8 +36,8 @@ func CouldBeKey(key []byte) bool {
 	return len(key) <= maxKey && utf8.Valid(key) && !bytes.ContainsFunc(key, unicode.IsControl)
 }
 
-// liveVideos returns, by key, the ids of the live videos that have any of some keys.
-func liveVideos(ctx context.Context, q sqldb.Querier, keys []string) (map[string]int64, error) {
+// liveIDs returns, by key, the ids of the live sites or videos that have any of some keys.
+func liveIDs(ctx context.Context, q sqldb.Querier, of Table, keys []string) (map[string]int64, error) {
 	var args []any
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if CouldBeKey([]byte(key)) {
@@ -50,7 +50,7 @@ func liveVideos(ctx context.Context, q sqldb.Querier, keys []string) (map[string
 	)
 	ids := map[string]int64{}
 	for some := range slices.Chunk(args, batchRows) {
-		query := "SELECT `key`, id FROM video_keys WHERE `key` IN (" + repeated("?", len(some)) + ")"
+		query := "SELECT `key`, id FROM " + of.table().keyTable() + " WHERE `key` IN (" + repeated("?", len(some)) + ")"
 		err := sqldb.Each(ctx, q, query, some, []any{&key, &id}, func() error {
 			ids[key] = id
 			return nil
