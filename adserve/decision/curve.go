@@ -9,7 +9,6 @@ import (
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/daypart"
 	"example.com/sprocket/formats/fleet"
-	"example.com/sprocket/formats/snapshot"
 )
 
 const (
@@ -22,13 +21,18 @@ const (
 
 // traffic is the requests of the last week, and the daily shapes that they give.
 type traffic struct {
-	requests map[int64]series // by network
-	hour     adlog.Hour       // in progress
+	networks map[int64]*history
+	hour     adlog.Hour // in progress
 
 	// As of that hour.
-	shapes map[int64]*shape          // by seller
 	shared map[*time.Location]*shape // of all networks' requests
 	clocks map[*time.Location]*localHours
+}
+
+// history is one network's traffic.
+type history struct {
+	requests series
+	shape    *shape // as of the hour in progress, once it has been asked for
 }
 
 // series is requests by hour, in order. Most networks have few.
@@ -48,33 +52,36 @@ func (s series) from(hour adlog.Hour) (int, bool) {
 type localHours [fleet.TrafficHours]uint8
 
 func newTraffic() traffic {
-	return traffic{
-		requests: map[int64]series{}, shapes: map[int64]*shape{},
-		shared: map[*time.Location]*shape{}, clocks: map[*time.Location]*localHours{},
+	return traffic{networks: map[int64]*history{}, shared: map[*time.Location]*shape{}, clocks: map[*time.Location]*localHours{}}
+}
+
+func (t *traffic) of(network int64) *history {
+	h := t.networks[network]
+	if h == nil {
+		h = new(history)
+		t.networks[network] = h
 	}
+	return h
 }
 
 func (t *traffic) add(period fleet.Period, requests float64) {
-	for _, network := range [...]int64{period.Network, anyNetwork} {
-		hours := t.requests[network]
-		at, found := hours.from(period.Hour)
+	for _, h := range [...]*history{t.of(period.Network), t.of(anyNetwork)} {
+		at, found := h.requests.from(period.Hour)
 		if !found {
-			hours = slices.Insert(hours, at, hourly{hour: period.Hour})
-			t.requests[network] = hours
+			h.requests = slices.Insert(h.requests, at, hourly{hour: period.Hour})
 		}
-		hours[at].requests += requests
+		h.requests[at].requests += requests
 	}
 }
 
 func (t *traffic) advance(now time.Time) {
 	if hour := adlog.HourOf(now); hour != t.hour {
 		t.hour = hour
-		clear(t.shapes)
 		clear(t.shared)
 		clear(t.clocks)
-		for network, hours := range t.requests {
-			if old, _ := hours.from(hour - fleet.TrafficHours); old > 0 {
-				t.requests[network] = hours[old:]
+		for _, h := range t.networks {
+			for h.shape = nil; len(h.requests) > 0 && h.requests[0].hour < hour-fleet.TrafficHours; {
+				h.requests = h.requests[1:]
 			}
 		}
 	}
@@ -82,21 +89,19 @@ func (t *traffic) advance(now time.Time) {
 
 // shapeOf learns from a seller's own videos and sites or, if it is a mere
 // reseller, from all. Without a whole day's history, the shape is flat.
-func (t *traffic) shapeOf(s *snapshot.Snapshot, seller int64) *shape {
-	if known := t.shapes[seller]; known != nil {
-		return known
+func (t *traffic) shapeOf(seller int64, zone *time.Location) *shape {
+	h := t.of(seller)
+	if h.shape != nil {
+		return h.shape
 	}
-	zone := s.Zone(seller)
-	if means, learned := t.hourlyMeans(zone, t.requests[seller]); learned {
-		t.shapes[seller] = newShape(means)
-		return t.shapes[seller]
+	if means, learned := t.hourlyMeans(zone, h.requests); learned {
+		h.shape = newShape(means)
+	} else if h.shape = t.shared[zone]; h.shape == nil {
+		means, _ := t.hourlyMeans(zone, t.of(anyNetwork).requests)
+		h.shape = newShape(means)
+		t.shared[zone] = h.shape
 	}
-	if t.shared[zone] == nil {
-		means, _ := t.hourlyMeans(zone, t.requests[anyNetwork])
-		t.shared[zone] = newShape(means)
-	}
-	t.shapes[seller] = t.shared[zone]
-	return t.shapes[seller]
+	return h.shape
 }
 
 // hourlyMeans returns the mean requests in each hour of a zone's day.

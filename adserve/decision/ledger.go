@@ -135,8 +135,8 @@ func (l *Ledger) Tally() (t fleet.Tally) {
 		}
 		t.AddAds(fleet.Cell{Line: line, Seller: a.seller}, earlier)
 	}
-	for network, hours := range l.traffic.requests {
-		for _, h := range hours {
+	for network, history := range l.traffic.networks {
+		for _, h := range history.requests {
 			if network != anyNetwork {
 				t.AddRequests(fleet.Period{Network: network, Hour: h.hour}, h.requests)
 			}

@@ -89,6 +89,17 @@ type Right struct {
 	Share  ad.Share
 }
 
+// Sellers returns all who may sell the parties' requests at some time. One may be there twice.
+func (p Parties) Sellers(s *snapshot.Snapshot) (sellers []int64) {
+	if p.Owner == p.Distributor {
+		sellers = append(sellers, p.Owner)
+	}
+	for a := range s.Agreements(p.Distributor, p.Owner) {
+		sellers = append(sellers, a.Seller)
+	}
+	return sellers
+}
+
 // Rights returns who may sell the parties' requests at a time.
 func (p Parties) Rights(s *snapshot.Snapshot, at adlog.Millis) (rights []Right) {
 	r := Response{Context: adlog.Context{Owner: p.Owner, Distributor: p.Distributor, RequestTime: at}}

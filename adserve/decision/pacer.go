@@ -17,8 +17,10 @@ import (
 // are for one goroutine.
 type Pacer struct {
 	snapshot *snapshot.Snapshot
-	lines    []snapshot.Line // those with goals
-	slots    []lineSlot      // theirs, in order of id, which outlast the snapshot
+	lines    []snapshot.Line  // those with goals
+	slots    []lineSlot       // theirs, in order of id, which outlast the snapshot
+	zones    []*time.Location // their sellers', each once
+	zoneOf   []uint16         // by line
 	open     *snapshot.Gate
 
 	// By slot.
@@ -73,9 +75,13 @@ func NewServingPacer(s *snapshot.Snapshot) *Pacer {
 		lines: slices.DeleteFunc(s.Lines(), func(line snapshot.Line) bool { return !hasGoal(line) }),
 		left:  make([]atomic.Int64, s.Slots()), marks: make([]int64, s.Slots()), given: make([]int64, s.Slots()),
 	}
-	p.slots = make([]lineSlot, len(p.lines))
+	p.slots, p.zoneOf = make([]lineSlot, len(p.lines)), make([]uint16, len(p.lines))
 	for i, line := range p.lines {
-		p.slots[i] = lineSlot{line.ID, line.Slot()}
+		zone := s.Zone(line.Seller)
+		if !slices.Contains(p.zones, zone) {
+			p.zones = append(p.zones, zone)
+		}
+		p.slots[i], p.zoneOf[i] = lineSlot{line.ID, line.Slot()}, uint16(slices.Index(p.zones, zone))
 	}
 	p.Follow(s.Plan())
 	return p
@@ -98,15 +104,14 @@ func (p *Pacer) Plan(l *Ledger, round Round) {
 	p.marked = false
 	l.advance(round.Start)
 	dice := rand.New(rand.NewPCG(round.Seed, uint64(round.Start.UnixNano())))
-	calendars, planned := map[int64]*calendar{}, false
-	for _, line := range p.lines {
-		c := calendars[line.Seller]
-		if c == nil {
-			c = l.calendar(p.snapshot, line.Seller, round.Start, round.horizon())
-			calendars[line.Seller] = c
-		}
+	calendars, planned := make([]calendar, len(p.zones)), false
+	for i, zone := range p.zones {
+		calendars[i] = calendarIn(zone, round.Start, round.horizon())
+	}
+	for i, line := range p.lines {
 		slot, standing := line.Slot(), Standing{}
-		if line.Flight.Has(c.today) {
+		if c := &calendars[p.zoneOf[i]]; line.Flight.Has(c.today) {
+			c.shape = l.traffic.shapeOf(line.Seller, p.zones[p.zoneOf[i]])
 			course := p.courseOf(line, c)
 			standing = l.stand(line, c, course.share())
 			standing.Weight = course.corrected(line, standing, c)

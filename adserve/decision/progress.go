@@ -49,7 +49,10 @@ func (l *Ledger) Progress(s *snapshot.Snapshot, now time.Time) (report []Progres
 	l.advance(now)
 	for _, line := range s.Lines() {
 		if hasGoal(line) {
-			report = append(report, l.progress(line, l.calendar(s, line.Seller, now, 0)))
+			zone := s.Zone(line.Seller)
+			c := calendarIn(zone, now, 0)
+			c.shape = l.traffic.shapeOf(line.Seller, zone)
+			report = append(report, l.progress(line, &c))
 		}
 	}
 	return report

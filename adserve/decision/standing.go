@@ -52,9 +52,10 @@ type calendar struct {
 	now, end wallTime // of the round
 }
 
-func (l *Ledger) calendar(s *snapshot.Snapshot, seller int64, now time.Time, length time.Duration) *calendar {
-	clock := s.Clock(seller, now)
-	c := &calendar{shape: l.traffic.shapeOf(s, seller), today: clock.Day}
+// calendarIn returns what all sellers of a zone share, which is all but the shape.
+func calendarIn(zone *time.Location, now time.Time, length time.Duration) calendar {
+	clock := daypart.ClockOf(now.In(zone))
+	c := calendar{today: clock.Day}
 	c.now = startOf(clock.Day) + wallTime(float64(clock.Minute%minutesPerDay)+now.Sub(now.Truncate(time.Minute)).Minutes())
 	c.end = c.now + wallTime(length.Minutes())
 	return c

@@ -12,7 +12,6 @@ import (
 
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/formats/targeting"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/jobs/forecast/sample"
 	"example.com/sprocket/jobs/forecast/traffic"
@@ -113,10 +112,8 @@ func (j Job) Sample(ctx context.Context, day Day, logs *sample.Logs) (err error)
 	var drawn sample.Drawn
 	switch {
 	case slices.Contains(missing, day.Sample):
-		design := sample.Design{Seed: j.Config.Forecast.Seed, Size: j.Config.Forecast.SampleSize}
-		if design.Shelves, err = j.shelves(ctx); err == nil {
-			tally, drawn, err = sample.Draw(ctx, j.Files, logs, design)
-		}
+		design := sample.Design{Seed: j.Config.Forecast.Seed, Size: j.Config.Forecast.SampleSize, Shelves: j.Catalog.Shelves}
+		tally, drawn, err = sample.Draw(ctx, j.Files, logs, design)
 	case len(missing) > 0:
 		tally, err = sample.Count(ctx, j.Files, logs)
 	}
@@ -134,24 +131,6 @@ func (j Job) Sample(ctx context.Context, day Day, logs *sample.Logs) (err error)
 		}
 	}
 	return nil
-}
-
-func (j Job) shelves(ctx context.Context) (map[int64]sample.Shelf, error) {
-	shelves, numbers := map[int64]sample.Shelf{}, map[string]uint32{"": 0}
-	number := func(name string) uint32 {
-		name = targeting.Fold(name)
-		if _, known := numbers[name]; !known {
-			numbers[name] = uint32(len(numbers))
-		}
-		return numbers[name]
-	}
-	for video, err := range j.Catalog.Names(ctx, catalog.Videos) {
-		if err != nil {
-			return nil, err
-		}
-		shelves[video.ID] = sample.Shelf{Series: number(video.Series), Genre: number(video.Genre)}
-	}
-	return shelves, nil
 }
 
 // assemble joins the sampled days. It also tallies their requests as pacing does.

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -62,27 +63,29 @@ func wallHour(hour adlog.Hour, zone *time.Location) time.Time {
 	return traffic.Wall(hour.Start().Time(), zone).Truncate(time.Hour)
 }
 
+var quietDay [24]int64
+
 // of returns a network's hourly requests from its first on. Days on which nobody has logs are missing.
 func (c counts) of(network catalog.Network) (points []traffic.Point) {
-	for hour := c.first; hour <= c.last; hour++ {
-		start := hour.Start().Time()
-		tally := c.tallies[table.DateOf(start)].Requests
-		var requests int64
-		if hours := tally[network.ID]; hours != nil {
-			requests = hours[start.Hour()]
+	for date := table.DateOf(c.first.Start().Time()); date.FirstHour() <= c.last; date++ {
+		tally := c.tallies[date].Requests
+		if len(tally) == 0 {
+			continue
 		}
-		if len(tally) > 0 && (requests > 0 || points != nil) {
-			points = append(points, traffic.Point{Time: wallHour(hour, network.Zone), Value: float64(requests)})
+		for i, requests := range cmp.Or(tally[network.ID], &quietDay) {
+			if hour := date.FirstHour() + adlog.Hour(i); hour <= c.last && (requests > 0 || points != nil) {
+				points = append(points, traffic.Point{Time: wallHour(hour, network.Zone), Value: float64(requests)})
+			}
 		}
 	}
 	return points
 }
 
 // history returns a network's traffic in the window before a forecast: what was logged, and before that its seed.
-func (c counts) history(network catalog.Network, seeds []traffic.Series, asOf table.Date) traffic.Series {
+func (c counts) history(network catalog.Network, seeds map[string]traffic.Series, asOf table.Date) traffic.Series {
 	s := traffic.Series{Name: seriesOf(network.ID), Step: time.Hour, Points: c.of(network)}
-	i := slices.IndexFunc(seeds, func(seed traffic.Series) bool { return seed.Name == s.Name })
-	if i < 0 {
+	seed, isSeeded := seeds[s.Name]
+	if !isSeeded {
 		return s
 	}
 	end := wallHour(asOf.FirstHour(), network.Zone)
@@ -90,7 +93,7 @@ func (c counts) history(network catalog.Network, seeds []traffic.Series, asOf ta
 	if len(s.Points) > 0 {
 		end = s.Points[0].Time
 	}
-	seeded := slices.DeleteFunc(toHours(seeds[i], s.Points), func(p traffic.Point) bool { return p.Time.Before(start) || !p.Time.Before(end) })
+	seeded := slices.DeleteFunc(toHours(seed, s.Points), func(p traffic.Point) bool { return p.Time.Before(start) || !p.Time.Before(end) })
 	s.Points = append(seeded, s.Points...)
 	return s
 }

@@ -80,7 +80,7 @@ func (j Job) Project(ctx context.Context, attempt string, asOf table.Date, days 
 	if err := errors.Join(put(ctx, j.Files, out.Projection, projection), put(ctx, j.Files, out.Delivered, delivered)); err != nil {
 		return out, err
 	}
-	out.Snapshot, err = push.Job{Catalog: j.Catalog, Files: j.Files, Temp: j.Config.Home.Temp()}.Draft(ctx)
+	out.Snapshot, err = push.Job{Catalog: j.Catalog, Files: j.Files, Temp: j.Config.Home.Temp()}.Draft(ctx, s.VideoKeys())
 	return out, err
 }
 
@@ -103,8 +103,12 @@ func (j Job) fit(ctx context.Context, p *Basis, counts counts) (outlooks []outlo
 	if p.Unloaded, err = j.unloaded(ctx, counts); err != nil {
 		return nil, err
 	}
+	seeds := map[string]traffic.Series{}
+	for _, seed := range assumptions.Seeds {
+		seeds[seed.Name] = seed
+	}
 	for _, network := range networks {
-		history := counts.history(network, assumptions.Seeds, p.AsOf)
+		history := counts.history(network, seeds, p.AsOf)
 		model, err := traffic.Fit(history, assumptions.Adjustments)
 		if short, isShort := errors.AsType[traffic.ShortError](err); !isShort {
 			outlooks, p.Networks = append(outlooks, outlook{network, model}), append(p.Networks, network.ID)

@@ -231,12 +231,12 @@ func (j Job) compile(ctx context.Context, source *catalog.Catalog, base snapshot
 	return builder.Store(ctx, j.Files)
 }
 
-// Draft stores the base that a push would make, but for the plan. No release
-// names it, so no server gets it, and it is soon collected.
-func (j Job) Draft(ctx context.Context) (snapshot.Part, error) {
+// Draft stores the base that a push would make, but for the plan, and with only the videos
+// that have some keys. No release names it, so no server gets it, and it is soon collected.
+func (j Job) Draft(ctx context.Context, videoKeys []string) (snapshot.Part, error) {
 	builder := j.newBuilder(ctx)
 	defer builder.Close()
-	if err := j.Catalog.Compile(ctx, builder, snapshot.Position{}); err != nil {
+	if err := j.Catalog.CompileForVideos(ctx, builder, videoKeys...); err != nil {
 		return snapshot.Part{}, err
 	}
 	return builder.Store(ctx, j.Files)

@@ -66,6 +66,20 @@ func (c *Catalog) NamesIn(ctx context.Context, table Table, ids IDs) iter.Seq2[N
 	}
 }
 
+// Shelves tells the series and genre of those of some videos that there are.
+func (c *Catalog) Shelves(ctx context.Context, videos []int64, tell func(video int64, series, genre string)) error {
+	err := c.db.Read(ctx, func(tx *sql.Tx) error {
+		return scanAmong(ctx, tx, Videos, []string{"series", "genre"}, videos, func(id int64, cells []string) error {
+			tell(id, cells[0], cells[1])
+			return nil
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("read the series and genres of videos: %w", err)
+	}
+	return nil
+}
+
 // FillKeys gives the ids in a map the keys of their sites or videos.
 func (c *Catalog) FillKeys(ctx context.Context, of Table, keys map[int64]string) error {
 	ids := slices.Collect(maps.Keys(keys))

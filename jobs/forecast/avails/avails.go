@@ -161,6 +161,7 @@ func (d Desk) answer(ctx context.Context, inventory *supply.Inventory, delivered
 		return nil, err
 	}
 	inventory.Rebook(s, rebooked.Has)
+	inventory.KeepRivals(s, q.Network)
 	scope := supply.Scope{Now: from, Delivered: delivered, Edges: edges, Narrowness: narrowness, Focus: proposal}
 	answer := solve(supply.NewMarket(s, inventory, scope), q)
 	return answer, d.name(ctx, answer)

@@ -59,15 +59,12 @@ type Outcome struct {
 	Events   ad.EventSet
 }
 
-// Shelf identifies a video's series and genre. Equal numbers stand for equal names.
-type Shelf struct{ Series, Genre uint32 }
-
 // Design says how to draw a sample.
 type Design struct {
 	Seed uint64
 	// Size is how many requests to keep. Rare segments add up to half as many again.
 	Size    int
-	Shelves map[int64]Shelf // by video
+	Shelves Shelves
 }
 
 // Count tallies the requests that count: those of no robot, each once.
@@ -127,10 +124,16 @@ func (l *Logs) counted(p *adlog.Placement) ad.EventSet {
 // Draw is [Count] that also samples the day. It reads the logs twice: to choose
 // the viewers, and to collect their requests.
 func Draw(ctx context.Context, files store.Store, logs *Logs, design Design) (Tally, Drawn, error) {
-	d := drawing{Design: design, logs: logs, lottery: newLottery(design.Size), busy: make([]uint32, busySlots), crowds: map[uint64]bool{}}
-	tally, err := logs.survey(ctx, files, d.enter)
+	d := drawing{
+		Design: design, logs: logs, lottery: newLottery(design.Size, seriesField, genreField),
+		busy: make([]uint32, busySlots), crowds: map[uint64]bool{}, shelves: map[int64]shelf{},
+	}
+	tally, err := logs.survey(ctx, files, func(p *adlog.Placement, transaction uint64) { d.enter(ctx, p, transaction) })
 	if err != nil {
 		return Tally{}, Drawn{}, err
+	}
+	if d.shelveWaiting(ctx); d.err != nil {
+		return Tally{}, Drawn{}, d.err
 	}
 	d.won = d.lottery.winners()
 	drawn := Drawn{Start: logs.First.Start(), Bound: d.lottery.bound}
@@ -168,13 +171,24 @@ type drawing struct {
 	busy    []uint32
 	crowds  map[uint64]bool
 
+	shelves map[int64]shelf // by video
+	waiting []viewing
+	err     error // of asking for shelves
+
 	query  adlog.Query
 	folded []byte
 }
 
 func (d *drawing) ticketOf(id uint64) ticket { return ticket(mix(id ^ mix(d.Seed))) }
 
-func (d *drawing) enter(p *adlog.Placement, transaction uint64) {
+// The lottery's first fields. Those that a request itself has follow, and key-values' are the hashes of their names.
+const (
+	seriesField = iota
+	genreField
+	firstOwnField
+)
+
+func (d *drawing) enter(ctx context.Context, p *adlog.Placement, transaction uint64) {
 	c := &p.Context
 	t := d.ticketOf(cmp.Or(c.Viewer, transaction))
 	busy := &d.busy[t%busySlots]
@@ -189,13 +203,13 @@ func (d *drawing) enter(p *adlog.Placement, transaction uint64) {
 	d.lottery.enter(t)
 
 	d.query.Unpack(p.Query())
-	shelf := d.Shelves[c.Video]
+	d.shelve(ctx, viewing{t, c.Video})
 	for field, value := range [...]uint64{
-		uint64(c.Distributor), uint64(c.Owner), uint64(c.Site), uint64(shelf.Series), uint64(shelf.Genre),
+		uint64(c.Distributor), uint64(c.Owner), uint64(c.Site),
 		uint64(c.Slot)<<8 | uint64(c.Device), uint64(c.Country), uint64(c.Country) ^ d.hash(d.query.Region),
 		uint64(bits.Len32(*busy)), // the few who watch most would otherwise be most of the sample's error
 	} {
-		d.lottery.stratify(t, uint64(field), value)
+		d.lottery.stratify(t, firstOwnField+uint64(field), value)
 	}
 	for _, kv := range d.query.KeyValues {
 		d.lottery.stratify(t, d.hash(kv.Name), d.hash(kv.Value))

@@ -42,8 +42,13 @@ type lottery struct {
 // strata holds the lowest tickets of each value of a field, in order.
 type strata map[uint64][]ticket
 
-func newLottery(size int) *lottery {
-	return &lottery{size: size, bound: everyTicket, requests: map[ticket]int{}, fields: map[uint64]strata{}}
+// newLottery keeps room for some fields, however late they come.
+func newLottery(size int, fields ...uint64) *lottery {
+	l := &lottery{size: size, bound: everyTicket, requests: map[ticket]int{}, fields: map[uint64]strata{}}
+	for _, field := range fields {
+		l.fields[field] = strata{}
+	}
+	return l
 }
 
 // enter counts a request of a ticket.

@@ -20,13 +20,13 @@ type Projection struct {
 type FutureDay struct {
 	Start  adlog.Millis
 	Source int // in [Sample.Days]
-	// Scale multiplies the weights, by [Request.Distributor] and hour of the day.
-	Scale [][hoursPerDay]float32
+	// Scale multiplies the weights, by [Request.Cell].
+	Scale []float32
 }
 
 // Weight returns how many of the day's requests one of its source's stands for.
 func (d *FutureDay) Weight(r *Request) float64 {
-	return float64(r.Weight * d.Scale[r.Distributor][r.hour()])
+	return float64(r.Weight * d.Scale[r.Cell])
 }
 
 // Arrival is a sampled request at a time to come.
@@ -72,29 +72,54 @@ func mix(x uint64) uint64 {
 // day of its weekday, or else the latest of all. Its weights are scaled to the
 // requests that are expected on each network's sites in each hour.
 func Project(s Sample, seed uint64, start adlog.Hour, days int, expected func(network int64, hour adlog.Hour) float64) *Projection {
-	sampled := make([][][hoursPerDay]float64, len(s.Days))
+	sampled, cells := make([][]dayOfNetwork, len(s.Days)), make([]int, len(s.Days))
 	for i, day := range s.Days {
-		sampled[i] = make([][hoursPerDay]float64, len(s.Networks))
-		for n := range day.Requests {
-			r := &day.Requests[n]
-			sampled[i][r.Distributor][r.hour()] += float64(r.Weight)
-		}
+		sampled[i], cells[i] = s.numberCells(day)
 	}
 	whole := s.wholeDays()
 	p := &Projection{Sample: s, Seed: seed, Future: make([]FutureDay, days)}
 	for i := range p.Future {
 		first := start + adlog.Hour(i*hoursPerDay)
 		day := FutureDay{Start: first.Start(), Source: s.standIn(first.Start(), whole)}
-		for n, network := range s.Networks {
+		day.Scale = make([]float32, cells[day.Source])
+		for _, of := range sampled[day.Source] {
 			var wanted [hoursPerDay]float64
 			for hour := range wanted {
-				wanted[hour] = expected(network, first+adlog.Hour(hour))
+				wanted[hour] = expected(of.network, first+adlog.Hour(hour))
 			}
-			day.Scale = append(day.Scale, scale(sampled[day.Source][n], wanted))
+			for hour, factor := range scale(of.weights, wanted) {
+				if of.weights[hour] > 0 {
+					day.Scale[of.cells[hour]] = factor
+				}
+			}
 		}
 		p.Future[i] = day
 	}
 	return p
+}
+
+// dayOfNetwork is what was sampled on a network's sites in each hour of a day.
+type dayOfNetwork struct {
+	network int64
+	weights [hoursPerDay]float64
+	cells   [hoursPerDay]uint32
+}
+
+// numberCells gives a day's requests their cells, and returns the networks that have any and the
+// number of cells. Most hours of most networks may have no request, and so need no scale.
+func (s *Sample) numberCells(day Day) (networks []dayOfNetwork, cells int) {
+	places := map[uint32]uint32{}
+	for i := range day.Requests {
+		r := &day.Requests[i]
+		place := intern(places, r.Distributor, &networks, func() dayOfNetwork { return dayOfNetwork{network: s.Networks[r.Distributor]} })
+		of, hour := &networks[place], r.hour()
+		if of.weights[hour] == 0 {
+			of.cells[hour], cells = uint32(cells), cells+1
+		}
+		r.Cell = of.cells[hour]
+		of.weights[hour] += float64(r.Weight)
+	}
+	return networks, cells
 }
 
 // wholeDays returns the indexes of the days, but for those that lack many of the hours

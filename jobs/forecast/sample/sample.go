@@ -47,6 +47,8 @@ type Request struct {
 	Distributor         uint32 // in Networks
 	Site, Video, Region uint32 // in Texts
 	KeyValues           uint32 // in KeyValues
+	// Cell numbers its distributor and hour among those that its day has. [Project] sets it.
+	Cell uint32
 
 	Country ad.Country
 	Slot    ad.Slot
@@ -57,6 +59,19 @@ type Request struct {
 }
 
 func (r *Request) hour() int { return int(r.Offset / uint32(time.Hour.Milliseconds())) }
+
+// VideoKeys returns those that the requests ask for, each once.
+func (s *Sample) VideoKeys() (keys []string) {
+	seen := make([]bool, len(s.Texts))
+	for _, day := range s.Days {
+		for i := range day.Requests {
+			if video := day.Requests[i].Video; !seen[video] {
+				keys, seen[video] = append(keys, string(s.Texts[video])), true
+			}
+		}
+	}
+	return keys
+}
 
 // Describe sets what a request says of itself, and leaves the rest of to alone.
 func (s *Sample) Describe(r *Request, to *decision.Request) {

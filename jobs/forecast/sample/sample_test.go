@@ -1,8 +1,11 @@
 package sample_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,6 +34,14 @@ type day struct {
 	logs     sample.Logs
 	byViewer map[uint64]int
 	segments map[string]float64 // requests
+	asked    [][]int64          // of each call for shelves
+}
+
+func (d *day) shelves(_ context.Context, videos []int64, tell func(int64, string, string)) error {
+	if d.asked = append(d.asked, slices.Compact(slices.Sorted(slices.Values(videos)))); slices.Contains(videos, 2) {
+		tell(2, "rare", "")
+	}
+	return nil
 }
 
 // segmentsOf names the segments that a request is in.
@@ -95,7 +106,7 @@ func newDay(t *testing.T) *day {
 }
 
 func (d *day) draw(t *testing.T, seed uint64, size int) sample.Drawn {
-	tally, drawn, err := sample.Draw(t.Context(), d.files, &d.logs, sample.Design{Seed: seed, Size: size, Shelves: map[int64]sample.Shelf{2: {Series: 1}}})
+	tally, drawn, err := sample.Draw(t.Context(), d.files, &d.logs, sample.Design{Seed: seed, Size: size, Shelves: d.shelves})
 	require.NoError(t, err)
 	var counted int64
 	for _, count := range tally.Requests[1] {
@@ -213,4 +224,32 @@ func TestADayWhoseLogsAreCutStandsForNone(t *testing.T) {
 		sources = append(sources, day.Source)
 	}
 	assert.Equal(t, []int{2, 1, 2, 2, 2}, sources)
+}
+
+func TestOnlyWatchedVideosAreAskedAbout(t *testing.T) {
+	d := newDay(t)
+	d.draw(t, 1, 2000)
+	assert.Equal(t, [][]int64{{1, 2}}, d.asked)
+
+	down := errors.New("down")
+	_, _, err := sample.Draw(t.Context(), d.files, &d.logs, sample.Design{Size: 2000, Shelves: func(context.Context, []int64, func(int64, string, string)) error { return down }})
+	assert.ErrorIs(t, err, down)
+}
+
+func TestAProjectionGrowsWithItsSampleAndNotWithTheNetworks(t *testing.T) {
+	const hour = 3_600_000
+	s := sample.Sample{Networks: make([]int64, 1000), Texts: [][]byte{nil, []byte("site"), []byte("video")}}
+	s.Networks[5], s.Networks[700] = 50, 7000
+	s.Days = []sample.Day{{Start: monday.Start(), Requests: []sample.Request{
+		{Weight: 1, Distributor: 700, Site: 1, Video: 2}, {Weight: 1, Distributor: 5, Site: 1, Video: 2},
+		{Weight: 3, Distributor: 700, Site: 1, Video: 2}, {Weight: 4, Distributor: 700, Site: 1, Video: 2, Offset: 9 * hour},
+	}}}
+	asked := 0
+	p := sample.Project(s, 1, monday+24, 1, func(network int64, _ adlog.Hour) float64 { asked++; return float64(network) })
+	assert.Equal(t, 2*24, asked)
+	assert.Len(t, p.Future[0].Scale, 3)
+	for i, want := range []float64{3 * 7000, 24 * 50, 9 * 7000, 12 * 7000} {
+		assert.InEpsilon(t, want, p.Future[0].Weight(&s.Days[0].Requests[i]), 1e-6)
+	}
+	assert.Equal(t, []string{"video"}, s.VideoKeys())
 }

@@ -20,7 +20,7 @@ type calendar struct {
 	bounds   []adlog.Millis           // one more than the periods
 	days     map[string][]daypart.Day // by zone, then period
 	sellers  map[int64]bool           // those that have promised lines
-	draws    map[decision.Parties][][]draw
+	draws    map[decision.Parties]drawsByDay
 }
 
 // draw is one way in which the lottery of inventory shares can fall.
@@ -33,7 +33,7 @@ func newCalendar(s *snapshot.Snapshot, inv *Inventory, now adlog.Millis) *calend
 	start, end := min(max(now, inv.Start()), inv.End()), inv.End()
 	c := &calendar{
 		snapshot: s, bounds: []adlog.Millis{start, end},
-		days: map[string][]daypart.Day{}, sellers: map[int64]bool{}, draws: map[decision.Parties][][]draw{},
+		days: map[string][]daypart.Day{}, sellers: map[int64]bool{}, draws: map[decision.Parties]drawsByDay{},
 	}
 	inZone := map[string]int64{} // any one network, as all in a zone share their midnights
 	for _, line := range inv.Lines {
@@ -79,27 +79,32 @@ func (c *calendar) daysOf(network int64) []daypart.Day {
 	return c.days[zone]
 }
 
-// drawsOf returns, for each period, who may compete for some parties' requests.
-func (c *calendar) drawsOf(parties decision.Parties) [][]draw {
-	if known := c.draws[parties]; known != nil {
-		return known
+// drawsByDay is who may compete for some parties' requests. Agreements run on the owner's clock.
+type drawsByDay struct {
+	ownersDays []daypart.Day // by period
+	draws      [][]draw      // from the first of those
+}
+
+func (d drawsByDay) in(period int32) []draw { return d.draws[d.ownersDays[period]-d.ownersDays[0]] }
+
+func (c *calendar) drawsOf(parties decision.Parties) drawsByDay {
+	d, known := c.draws[parties]
+	if known {
+		return d
 	}
-	byPeriod, ownersDays := make([][]draw, c.periods()), c.daysOf(parties.Owner)
+	d.ownersDays = c.daysOf(parties.Owner)
 	var last []decision.Right
-	for period := range byPeriod {
-		if period > 0 && ownersDays[period] == ownersDays[period-1] { // agreements run on the owner's clock
-			byPeriod[period] = byPeriod[period-1]
-			continue
-		}
+	var draws []draw
+	for day := d.ownersDays[0]; day <= d.ownersDays[len(d.ownersDays)-1]; day++ {
+		period, _ := slices.BinarySearch(d.ownersDays, day)
 		rights := slices.DeleteFunc(parties.Rights(c.snapshot, c.bounds[period]), func(r decision.Right) bool { return !c.sellers[r.Seller] })
-		if period > 0 && slices.Equal(rights, last) {
-			byPeriod[period] = byPeriod[period-1]
-		} else {
-			byPeriod[period], last = drawsAmong(rights), rights
+		if draws == nil || !slices.Equal(rights, last) {
+			draws, last = drawsAmong(rights), rights
 		}
+		d.draws = append(d.draws, draws)
 	}
-	c.draws[parties] = byPeriod
-	return byPeriod
+	c.draws[parties] = d
+	return d
 }
 
 // drawsAmong lists every outcome of the lottery until there are mostDraws. For

@@ -42,7 +42,7 @@ func (m *Market) addLots(scope Scope) (starts []uint32) {
 				if w.focused[number] > 0 && w.first <= int(held.period) && int(held.period) < w.end {
 					importance, to = importance+w.focused[number], inside
 				}
-				m.draw(held, importance*float64(held.once)/w.unit, draws[held.period], &chances[held.period], to)
+				m.draw(held, importance*float64(held.once)/w.unit, draws.in(held.period), &chances[held.period], to)
 			}
 		}
 		starts = append(starts, uint32(len(m.Lots)))

@@ -122,7 +122,7 @@ func (m *Market) Matched(c *Claim) []float64 {
 		draws := m.calendar.drawsOf(m.inventory.Classes[class].Parties)
 		for _, held := range m.stock.of(class) {
 			if p := int(held.period); first <= p && p < end {
-				matched[c.dayOf[p]-c.Days.First] += float64(held.once) * shareOf(c.Seller, draws[p]) * c.Reach
+				matched[c.dayOf[p]-c.Days.First] += float64(held.once) * shareOf(c.Seller, draws.in(held.period)) * c.Reach
 			}
 		}
 	}

@@ -23,15 +23,17 @@ func (s *stock) of(class uint32) []holding { return s.holdings[s.starts[class]:s
 
 // supplyOf returns what a claim's classes come to on each of its days.
 func (s *stock) supplyOf(c *Claim) []float32 {
-	sums := make([]float64, len(c.dayOf))
+	supply := make([]float32, c.DayCount())
+	sums := make([]float64, len(supply))
 	for _, class := range c.Classes.appendTo(nil) {
 		for _, held := range s.of(class) {
-			sums[held.period] += float64(held.once)
+			if day := c.dayOf[held.period]; c.Days.Has(day) {
+				sums[day-c.Days.First] += float64(held.once)
+			}
 		}
 	}
-	supply := make([]float32, c.DayCount())
-	for period, end := c.periodsOf(c.Days); period < end; period++ {
-		supply[c.dayOf[period]-c.Days.First] += float32(sums[period])
+	for day, sum := range sums {
+		supply[day] = float32(sum)
 	}
 	return supply
 }

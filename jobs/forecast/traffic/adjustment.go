@@ -1,9 +1,6 @@
 package traffic
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Adjustment multiplies traffic for a time, as a final or a premiere does.
 type Adjustment struct {
@@ -28,8 +25,13 @@ func isMidnight(t time.Time) bool { return t.Equal(t.Truncate(Day)) }
 type Adjustments []Adjustment
 
 // Of returns those that apply to a series.
-func (all Adjustments) Of(series string) Adjustments {
-	return slices.DeleteFunc(slices.Clone(all), func(a Adjustment) bool { return a.Series != "" && a.Series != series })
+func (all Adjustments) Of(series string) (some Adjustments) {
+	for i := range all {
+		if all[i].Series == "" || all[i].Series == series {
+			some = append(some, all[i])
+		}
+	}
+	return some
 }
 
 // factor returns what multiplies a step. An adjustment that covers part of it counts for that part.
