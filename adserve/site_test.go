@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/sprocket/adserve/decision"
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/daypart"
@@ -81,7 +82,7 @@ func newSite(t *testing.T, adjust ...func(*Server)) *site {
 }
 
 func startSite(t *testing.T, adjust ...func(*Server)) *site {
-	server := Server{Config: config.Default(config.Home(t.TempDir())), Store: pushed(t), Log: slog.New(slog.DiscardHandler)}
+	server := Server{Config: config.Default(config.Home(ramdisk.TempDir(t))), Store: pushed(t), Log: slog.New(slog.DiscardHandler)}
 	for _, change := range adjust {
 		change(&server)
 	}

@@ -29,6 +29,7 @@ import (
 	"example.com/sprocket/adserve"
 	"example.com/sprocket/dags"
 	"example.com/sprocket/fixtures/faulty"
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/formats/snapshot"
 	"example.com/sprocket/formats/table"
@@ -98,7 +99,7 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 	h := newTiny(t)
 	for _, s := range stages {
 		h.close()
-		before := h.copy(t, memoryDir(t))
+		before := h.copy(t, ramdisk.TempDir(t))
 		for _, mode := range faulty.Modes {
 			if s.repeats && !*thorough {
 				break
@@ -106,7 +107,7 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 			t.Run(s.name+"/"+string(mode), func(t *testing.T) {
 				t.Parallel()
 				fault := faulty.Fault{Mode: mode, N: 1}
-				for dir := memoryDir(t); before.copy(t, dir).survives(s, fault); {
+				for dir := ramdisk.TempDir(t); before.copy(t, dir).survives(s, fault); {
 					fault.N++
 				}
 				t.Log(fault.N-1, "operations")
@@ -117,19 +118,6 @@ func TestFailingTheNthStoreOperationLosesNothing(t *testing.T) {
 		require.NoError(t, s.run(h))
 	}
 	h.close()
-}
-
-// memoryDir returns a temporary folder, in memory if there is room. On a disk,
-// making and syncing files would be half of the test's work.
-func memoryDir(t *testing.T) string {
-	const memory = "/dev/shm"
-	if space, err := store.SpaceAt(memory); err != nil || space.Free < 1<<30 {
-		return t.TempDir()
-	}
-	scratch, err := store.NewScratch(memory)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, scratch.Close()) })
-	return scratch.Path
 }
 
 // survives runs a stage with a fault, and reports whether the stage got as far as that.

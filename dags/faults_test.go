@@ -42,8 +42,8 @@ func TestADiskThatFillsAtAnyMomentLeavesTheLastGeneration(t *testing.T) {
 	h := loadedExample(t)
 	h.config.Warehouse.TaskMemory = 4000
 	h.backfill()
+	before := h.content(allTables...)
 	for room := int64(0); ; room += 1 + room/8 {
-		before := h.content(allTables...)
 		h.importLogs(h.write("late.csv", strings.Replace(lateAd, "late", fmt.Sprint("late-", room), 1)))
 		var created atomic.Int64
 		h.files = fullDisk{h.folder(), func(string) bool { return created.Add(1) > room }}
@@ -59,7 +59,9 @@ func TestADiskThatFillsAtAnyMomentLeavesTheLastGeneration(t *testing.T) {
 
 		h.files = h.folder()
 		h.backfill()
-		require.NotEqual(t, before, h.content(allTables...))
+		after := h.content(allTables...)
+		require.NotEqual(t, before, after)
+		before = after
 	}
 }
 

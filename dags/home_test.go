@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/sprocket/dags"
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/fixtures/reference"
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/formats/table"
@@ -39,7 +40,7 @@ type home struct {
 }
 
 func newHome(t *testing.T, catalogDir string) *home {
-	h := &home{T: t, config: config.Default(config.Home(t.TempDir()))}
+	h := &home{T: t, config: config.Default(config.Home(ramdisk.TempDir(t)))}
 	h.files = h.folder()
 	var err error
 	h.catalog, err = catalog.Open(t.Context(), sqldb.Source{File: h.config.Home.Catalog()})

@@ -309,7 +309,7 @@ func TestAttemptsTravelAsJSON(t *testing.T) {
 }
 
 func BenchmarkEmptyYear(b *testing.B) {
-	engine := newPipeline(b, newHome(b), nil).engine()
+	engine := newPipeline(b, homeIn(b.TempDir()), nil).engine()
 	year := request(b, engine, "warehouse", june(1, 0), june(365, 0))
 	for b.Loop() {
 		_, err := engine.Run(b.Context(), year)
@@ -319,7 +319,7 @@ func BenchmarkEmptyYear(b *testing.B) {
 
 // BenchmarkCommittedStep leases and commits 100 steps that do nothing.
 func BenchmarkCommittedStep(b *testing.B) {
-	engine, _ := single(b, newHome(b), "", job{planned("a"), succeed})
+	engine, _ := single(b, homeIn(b.TempDir()), "", job{planned("a"), succeed})
 	days := request(b, engine, "d", june(1, 0), june(100, 0))
 	days.Force = true
 	for b.Loop() {

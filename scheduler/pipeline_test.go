@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/internal/sqldb"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/scheduler"
@@ -27,7 +28,7 @@ type home struct {
 	state sqldb.Source
 }
 
-func newHome(t testing.TB) home { return homeIn(t.TempDir()) }
+func newHome(t testing.TB) home { return homeIn(ramdisk.TempDir(t)) }
 
 func homeIn(dir string) home { return home{dir, sqldb.Source{File: filepath.Join(dir, "state.db")}} }
 

@@ -15,6 +15,7 @@ import (
 	"example.com/sprocket/fixtures/mariadb"
 	"example.com/sprocket/fixtures/memcached"
 	"example.com/sprocket/fixtures/minio"
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/formats/rollout"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
@@ -53,7 +54,7 @@ func (c centre) open(name, settings string) *outpost {
 	replica, err := c.database.Replica(c.Context(), o.to(c.database.Addr()))
 	require.NoError(c, err)
 	c.Cleanup(func() { require.NoError(c, replica.Close()) })
-	o.home, o.replica = config.Home(c.TempDir()), replica.DSN
+	o.home, o.replica = config.Home(ramdisk.TempDir(c)), replica.DSN
 	o.configure(strings.Replace(c.bucket.YAML("central"), c.bucket.Addr, o.to(c.bucket.Addr), 1) + fmt.Sprintf(`
 datacenter: {name: %s, %s}
 catalog: {replica: %q}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/formats/datacenter"
 	"example.com/sprocket/formats/fleet"
 	"example.com/sprocket/internal/config"
@@ -63,7 +64,7 @@ func specimenIn(t *testing.T, root string) specimen {
 
 // thaw copies a specimen to a folder of the test's own.
 func thaw(t *testing.T, frozen fs.FS) specimen {
-	s := specimenIn(t, t.TempDir())
+	s := specimenIn(t, ramdisk.TempDir(t))
 	require.NoError(t, os.CopyFS(s.root, frozen))
 	return s
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/internal/config"
 )
 
@@ -43,7 +44,7 @@ func newPublisher(t *testing.T) publisher { return newPublisherWith(t, "") }
 func newPublisherWith(t *testing.T, settings string) publisher {
 	t.Parallel()
 	p := publisher{
-		installation{t, config.Home(filepath.Join(t.TempDir(), "home"))},
+		installation{t, config.Home(filepath.Join(ramdisk.TempDir(t), "home"))},
 		&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}
 	if settings != "" {

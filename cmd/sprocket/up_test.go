@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/internal/config"
 )
 
@@ -29,7 +30,7 @@ func TestUpServesTheURLThatTheDemoPrints(t *testing.T) {
 		t.Skip("runs the whole demo")
 	}
 	p := newPublisher(t)
-	p.home = config.Home(t.TempDir())
+	p.home = config.Home(ramdisk.TempDir(t))
 	tag := regexp.MustCompile(`curl '(.*)'`).FindStringSubmatch(p.must("demo"))
 	require.NotNil(t, tag)
 
