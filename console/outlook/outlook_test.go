@@ -57,7 +57,7 @@ func TestAvailsTellNothingOfAnOmittedDimension(t *testing.T) {
 		"country = US": http.StatusForbidden, "device = tv and not (slot = midroll or region = US-CA)": http.StatusForbidden,
 		"series = News": http.StatusForbidden, "device = tv and kv.tier = free": noForecast,
 	} {
-		question := "/api/avails?network=1&start=2030-01-01&end=2030-01-01&targeting=" + url.QueryEscape(targeting)
+		question := "/api/avails?network=1&start=2099-01-01&end=2099-01-01&targeting=" + url.QueryEscape(targeting)
 		assert.Equal(t, status, viewer.Get(question).Status, targeting)
 		assert.Equal(t, noForecast, operator.Get(question).Status, targeting)
 	}
