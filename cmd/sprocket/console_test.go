@@ -15,15 +15,13 @@ import (
 
 	"example.com/sprocket/fixtures/browser"
 	"example.com/sprocket/fixtures/players"
-	"example.com/sprocket/fixtures/ramdisk"
 	"example.com/sprocket/internal/config"
 )
 
 func TestATraffickerChecksAvailsBooksALinePlaysItAndFindsItInAReport(t *testing.T) {
 	needsOutsiders(t)
 	p, page := newPublisher(t), players.NewPage(t)
-	p.home = config.Home(ramdisk.TempDir(t))
-	p.must("demo")
+	p.home, _ = demoHome(t)
 	p.configure("serve: {ship_every: 100ms}")
 	server := p.listen(p.command("up", "--console", "127.0.0.1:0"))
 	said, err := os.ReadFile(server.cmd.Stderr.(*os.File).Name())

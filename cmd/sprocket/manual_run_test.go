@@ -34,9 +34,8 @@ func TestManualExamplesRun(t *testing.T) {
 	example.run("catalog", "import", exampleCatalog)
 	example.run("logs", "import", exampleLog)
 	example.run(backfillExample...)
-	demo := installation{t, config.Home(t.TempDir())}
-	demo.run("demo")
-	homes := map[string]config.Home{"empty-home": config.Home(t.TempDir()), "example-home": example.home, "demo-home": demo.home}
+	demo, _ := demoHome(t)
+	homes := map[string]config.Home{"empty-home": config.Home(t.TempDir()), "example-home": example.home, "demo-home": demo}
 
 	for _, p := range readManual(t) {
 		for _, b := range p.blocks {

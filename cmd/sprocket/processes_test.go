@@ -99,14 +99,15 @@ func TestKillingABackfillLeavesAWholeGeneration(t *testing.T) {
 	for _, next := range []string{"2.0", "3.0", "4.0"} {
 		in.addRound()
 		// Each run gets a little further, and the last ones are killed as they publish.
-		for life := usual / 20; in.rounds() != next; life += life / 8 {
+		for life, loaded := usual/20, last; loaded != next; life += life / 8 {
 			backfill := in.command(backfillExample...)
 			require.NoError(t, backfill.Start())
 			timer := time.AfterFunc(life+time.Duration(dice.Int64N(int64(life))), func() { _ = backfill.Process.Kill() })
 			_ = backfill.Wait()
 			timer.Stop()
 			require.Contains(t, []string{last, next}, in.roundsInFile())
-			require.Contains(t, []string{last, next}, in.rounds())
+			loaded = in.rounds()
+			require.Contains(t, []string{last, next}, loaded)
 		}
 		assert.Equal(t, next, in.roundsInFile())
 		last = next
