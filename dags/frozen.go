@@ -48,7 +48,7 @@ var errFrozenAndLost = errors.New("the hour's logs have expired, and the warehou
 	"restore it from a backup, or backfill only later dates")
 
 func (j reduceJob) planFrozen(ctx context.Context, step scheduler.Step) (parts []scheduler.Part, _ error) {
-	live, err := generation.Live(ctx, j.files)
+	live, err := j.watcher.Live(ctx, j.files)
 	if err != nil || live.Kept.Fixes(generation.Span(step.Interval)) {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/sprocket/formats/adlog"
 	"example.com/sprocket/formats/table"
 	"example.com/sprocket/jobs/load"
@@ -164,7 +166,9 @@ func (j loadJob) Publish(ctx context.Context, parts []scheduler.PartResult) erro
 	if err := generation.Switch(ctx, j.files, changes); err != nil {
 		return err
 	}
-	return errors.Join(query.RefreshFile(ctx, j.node), j.settle(ctx))
+	var refresh errgroup.Group
+	refresh.Go(func() error { return query.RefreshFile(ctx, j.node) })
+	return errors.Join(j.settle(ctx), refresh.Wait())
 }
 
 // Digest covers an interval's own hours and their networks' settings. It leaves

@@ -18,6 +18,7 @@ import (
 	"example.com/sprocket/warehouse/arrivals"
 	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/corrections"
+	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/placement"
 	"example.com/sprocket/warehouse/querylog"
@@ -57,6 +58,7 @@ type env struct {
 	networks *networkCache
 	indexes  indexCache
 	hours    *hoursCache
+	watcher  *generation.Watcher // for plans, of which a run has thousands
 
 	corrections corrections.Book
 	placements  placement.Book
@@ -69,7 +71,7 @@ func openEnv(ctx context.Context, settings config.Config, files store.Store, sou
 	}
 	return &env{
 		config: settings, files: files, node: node.New(settings, files), catalog: source, arrivals: index,
-		networks: new(networkCache), hours: new(hoursCache), indexes: newIndexCache(),
+		networks: new(networkCache), hours: new(hoursCache), indexes: newIndexCache(), watcher: new(generation.Watcher),
 		corrections: corrections.Open(files), placements: placement.Open(files),
 	}, nil
 }

@@ -88,6 +88,9 @@ func (e *env) planExpiry(ctx context.Context, now time.Time) (x Expiry, err erro
 	if advance(facts.before) == x.From {
 		return x, nil
 	}
+	if x.networks, err = e.currentNetworks(ctx); err != nil {
+		return x, err
+	}
 	if x.Waits, err = e.obstacle(ctx, x.live); err != nil || x.Waits != "" {
 		return x, err
 	}
@@ -107,13 +110,12 @@ func (e *env) planExpiry(ctx context.Context, now time.Time) (x Expiry, err erro
 
 // beginExpiry returns one that does nothing. The position comes first, so that all else is at least as new.
 func (e *env) beginExpiry(ctx context.Context) (x Expiry, _ error) {
-	var errs [6]error
+	var errs [5]error
 	errs[0] = e.arrivals.Sync(ctx)
 	x.position, errs[1] = e.arrivals.Position(ctx)
 	x.live, errs[2] = generation.Live(ctx, e.files)
 	x.From, errs[3] = retention.Current(ctx, e.files, e.arrivals)
-	x.networks, errs[4] = e.currentNetworks(ctx)
-	x.corrections, errs[5] = e.corrections.Records(ctx)
+	x.corrections, errs[4] = e.corrections.Records(ctx)
 	x.To = x.From
 	return x, cmp.Or(errs[:]...)
 }

@@ -142,7 +142,7 @@ func (j rollupJob) Plan(ctx context.Context, step scheduler.Step, upstream sched
 	if err != nil || len(hours) == 0 {
 		return nil, err
 	}
-	live, err := generation.Live(ctx, j.files)
+	live, err := j.watcher.Live(ctx, j.files)
 	if err != nil || live.Kept.Fixes(generation.Span(step.Interval)) {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func (j Job) add(ctx context.Context, to *fleet.Settled, partitions []generation
 	for i, partition := range partitions {
 		keys[i] = partition.Tally
 	}
-	days := map[fleet.Cell]fleet.Minute{}
+	days := map[zonedMinute]fleet.Minute{}
 	for hour, err := range fleet.ReadTallies(ctx, j.Files, keys) {
 		if err != nil {
 			return err
@@ -146,14 +146,19 @@ func (j Job) add(ctx context.Context, to *fleet.Settled, partitions []generation
 	return nil
 }
 
+type zonedMinute struct {
+	zone   *time.Location
+	minute fleet.Minute
+}
+
 // ofWholeDay moves a cell to the first quarter of an hour of its seller's day.
 // It reads the clock, as some days have no midnight, and remembers its answers.
-func (j Job) ofWholeDay(cell fleet.Cell, known map[fleet.Cell]fleet.Minute) fleet.Cell {
-	question := fleet.Cell{Seller: cell.Seller, Minute: cell.Minute}
+func (j Job) ofWholeDay(cell fleet.Cell, known map[zonedMinute]fleet.Minute) fleet.Cell {
+	question := zonedMinute{cmp.Or(j.Zones[cell.Seller], time.UTC), cell.Minute}
 	first, found := known[question]
 	if !found {
 		const quarter = 15
-		day := func(m fleet.Minute) int { return m.Time().In(cmp.Or(j.Zones[cell.Seller], time.UTC)).Day() }
+		day := func(m fleet.Minute) int { return m.Time().In(question.zone).Day() }
 		for first = cell.Minute; day(first-quarter) == day(cell.Minute); {
 			first -= quarter
 		}
