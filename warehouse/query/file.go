@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -55,8 +56,11 @@ func stampPath(home config.Home) string { return filepath.Join(home.Temp(), "vie
 // fileVersion starts the stamp. Sprocket never reads the file itself.
 const fileVersion = 1
 
+// stamp leaves out the generation's number, so that a switch which changes no table, such as a hold, makes no new file.
 func stamp(n *node.Node, g generation.Generation) []byte {
-	return fmt.Appendf(nil, "version %d generation %d %x\n", fileVersion, g.Number, xxh3.HashString(fmt.Sprint(n.Local, n.Settings.Node, g.Manifests, viewsTemplate)))
+	shown := maps.Clone(g.Manifests)
+	delete(shown, generation.Days)
+	return fmt.Appendf(nil, "version %d %x\n", fileVersion, xxh3.HashString(fmt.Sprint(n.Local, n.Settings.Node, shown, viewsTemplate)))
 }
 
 func checkFile(ctx context.Context, n *node.Node) (live generation.Generation, stale bool, err error) {
