@@ -122,14 +122,9 @@ func statementListCommand(app *app) *cobra.Command {
 	}
 	cmd.Flags().Var(&call.month, "month", "only this month's")
 	return withBooks(app, cmd, call, func(ctx context.Context) error {
-		list, err := call.books.List(ctx, call.network)
+		list, err := call.list(ctx)
 		if err != nil {
 			return err
-		}
-		if call.month != 0 {
-			list = slices.DeleteFunc(list, func(s statement.Summary) bool { return s.Month != call.month })
-		} else if call.network == statement.All {
-			list = latestOfEach(list)
 		}
 		rows := make([][]printer.Cell, len(list))
 		for i, s := range list {
@@ -139,18 +134,15 @@ func statementListCommand(app *app) *cobra.Command {
 	})
 }
 
-// latestOfEach keeps each network's first in a list that has the latest month first.
-func latestOfEach(list []statement.Summary) (latest []statement.Summary) {
-	listed := map[int64]bool{}
-	for _, s := range list {
-		if !listed[s.Network] {
-			listed[s.Network], latest = true, append(latest, s)
-		}
+func (c *statementCall) list(ctx context.Context) ([]statement.Summary, error) {
+	if c.network != statement.All || c.month != 0 {
+		return c.books.List(ctx, c.network, c.month)
 	}
-	if earlier := len(list) - len(latest); earlier > 0 {
+	latest, earlier, err := c.books.Latest(ctx)
+	if earlier > 0 && err == nil {
 		fmt.Fprintf(os.Stderr, "These are each network's latest. Give --month or --network for %s.\n", counted(int64(earlier), "earlier statement"))
 	}
-	return latest
+	return latest, err
 }
 
 const totalsHeader = "#sales #past_goal #receivable #payable #net #of_which_adjustments"

@@ -51,7 +51,7 @@ func subjectOf(r *web.Request) (network int64, month statement.Month, err error)
 }
 
 func (p pages) statements(r *web.Request) (summaries []summary, _ error) {
-	list, err := p.books.List(r.Context(), r.Network.ID)
+	list, err := p.books.List(r.Context(), r.Network.ID, 0)
 	for _, s := range list {
 		summaries = append(summaries, summaryOf(s.Network, s.Month, s.Closed, s.Totals))
 	}

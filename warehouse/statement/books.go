@@ -37,31 +37,75 @@ type Summary struct {
 	Totals
 }
 
-// List returns the closed statements of a network or of [All], the latest month first.
-func (b *Books) List(ctx context.Context, network int64) (list []Summary, _ error) {
-	closings, err := b.closings.Read(ctx)
+// List returns the closed statements of a network or of [All], and of a month unless that is 0. The latest month comes first.
+func (b *Books) List(ctx context.Context, network int64, month Month) ([]Summary, error) {
+	closings, err := b.closingsOf(ctx, month)
+	if err != nil {
+		return nil, err
+	}
+	return b.summarize(ctx, closings, network)
+}
+
+// Latest is [Books.List] for each network's last statement. It also counts their earlier ones.
+func (b *Books) Latest(ctx context.Context) (latest []Summary, earlier int, _ error) {
+	closings, err := b.closingsOf(ctx, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	var standing []closing
+	var reached Month // by every network of the closings that are yet to be looked at
+	for _, c := range slices.Backward(closings) {
+		if earlier += c.count(); c.Month >= reached {
+			standing = append(standing, c)
+		}
+		if c.All {
+			reached = max(reached, c.Month)
+		}
+	}
+	list, err := b.summarize(ctx, standing, All)
+	listed := map[int64]bool{}
+	for _, s := range list {
+		if !listed[s.Network] {
+			listed[s.Network], latest = true, append(latest, s)
+		}
+	}
+	return latest, earlier - len(latest), err
+}
+
+func (b *Books) summarize(ctx context.Context, closings []closing, network int64) (list []Summary, _ error) {
 	for _, c := range closings {
-		for _, s := range c.Sections {
-			if network == All || s.Network == network {
-				list = append(list, Summary{s.Network, c.Month, c.Closed, c.By, s.Totals})
-			}
+		sections, err := c.sections(ctx, b.files, network)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range sections {
+			list = append(list, Summary{s.Network, c.Month, c.Closed, c.By, s.Totals})
 		}
 	}
 	slices.SortFunc(list, func(a, b Summary) int {
 		return cmp.Or(cmp.Compare(b.Month, a.Month), cmp.Compare(a.Network, b.Network))
 	})
-	return list, err
+	return list, nil
+}
+
+// closingsOf returns those of a month, or all for 0, oldest first.
+func (b *Books) closingsOf(ctx context.Context, month Month) ([]closing, error) {
+	closings, err := b.closings.Read(ctx)
+	return slices.DeleteFunc(slices.Clone(closings), func(c closing) bool { return month != 0 && c.Month != month }), err
 }
 
 // Show returns a month's closed statements, of a network or of [All]. There may be none.
 func (b *Books) Show(ctx context.Context, network int64, month Month) (statements []Statement, _ error) {
-	closings, err := b.closings.Read(ctx)
+	closings, err := b.closingsOf(ctx, month)
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range closings {
-		wanted := func(s section) bool { return c.Month == month && (network == All || s.Network == network) }
-		if err := c.read(ctx, b.files, wanted, func(s Statement) { statements = append(statements, s) }); err != nil {
+		sections, err := c.sections(ctx, b.files, network)
+		if err == nil {
+			err = c.read(ctx, b.files, sections, func(s Statement) { statements = append(statements, s) })
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

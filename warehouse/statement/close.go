@@ -51,7 +51,7 @@ func (b *Books) Close(ctx context.Context, pipeline Pipeline, request CloseReque
 		statements[i].Closed, statements[i].By = request.Now.UTC().Truncate(time.Second), request.By
 	}
 
-	c, err := writeClosing(ctx, b.files, statements)
+	c, err := writeClosing(ctx, b.files, statements, request.Network == All)
 	if err == nil {
 		err = b.closings.Append(ctx, len(d.closings), c)
 	}

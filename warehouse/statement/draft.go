@@ -16,6 +16,8 @@ type draft struct {
 	scope    int64 // one network, or All
 	networks map[int64]catalog.Network
 	closings []closing
+	// sections has, for each closing, those of the scope and of the networks that are ahead.
+	sections [][]section
 	// previous has the last closed month, or 0, of just the networks to be stated.
 	previous map[int64]Month
 	// ahead has the networks that have closed this very month.
@@ -28,15 +30,13 @@ func (b *Books) begin(ctx context.Context, scope int64, month Month) (*draft, er
 	if err != nil {
 		return nil, err
 	}
-	if d.closings, err = b.closings.Read(ctx); err != nil {
+	if err := d.readClosings(ctx); err != nil {
 		return nil, err
 	}
 	last := map[int64]Month{}
-	for _, c := range d.closings {
-		for _, s := range c.Sections {
-			if last[s.Network] = c.Month; c.Month == month {
-				d.ahead[s.Network] = true
-			}
+	for i, c := range d.closings {
+		for _, s := range d.sections[i] {
+			last[s.Network] = c.Month
 		}
 	}
 	for _, n := range networks {
@@ -58,6 +58,33 @@ func (b *Books) begin(ctx context.Context, scope int64, month Month) (*draft, er
 		return nil, refusef("network %d has closed %s", scope, month)
 	}
 	return nil, refusef("network %d has closed %s, whose statement holds all earlier months", scope, last[scope])
+}
+
+func (d *draft) readClosings(ctx context.Context) (err error) {
+	if d.closings, err = d.Books.closings.Read(ctx); err != nil {
+		return err
+	}
+	for _, c := range d.closings {
+		if c.Month != d.month {
+			continue
+		}
+		sections, err := c.sections(ctx, d.files, All)
+		if err != nil {
+			return err
+		}
+		for _, s := range sections {
+			d.ahead[s.Network] = true
+		}
+	}
+	networks := slices.AppendSeq([]int64{d.scope}, maps.Keys(d.ahead))
+	slices.Sort(networks)
+	d.sections = make([][]section, len(d.closings))
+	for i, c := range d.closings {
+		if d.sections[i], err = c.sections(ctx, d.files, networks...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *draft) states(network int64) bool {
@@ -92,11 +119,12 @@ func (d *draft) statements(ctx context.Context) ([]Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range slices.Backward(d.closings) { // for the latest names
+	for i, c := range slices.Backward(d.closings) { // for the latest names
 		if c.Month > d.month {
 			continue
 		}
-		if err := c.read(ctx, d.files, d.bearsOn, func(s Statement) { d.account(unstated, s) }); err != nil {
+		bearing := slices.DeleteFunc(slices.Clone(d.sections[i]), func(s section) bool { return !d.bearsOn(s) })
+		if err := c.read(ctx, d.files, bearing, func(s Statement) { d.account(unstated, s) }); err != nil {
 			return nil, err
 		}
 	}
