@@ -22,7 +22,7 @@ import (
 
 // export does the work of a sql task.
 func (e *env) export(ctx context.Context, q scheduler.Query) (digest string, _ error) {
-	session, err := query.Open(ctx, e.node)
+	session, err := query.OpenWith(ctx, e.node, query.Options{Query: querylog.Query{Text: q.Text, Start: q.Interval.Start, End: q.Interval.End}})
 	if err != nil {
 		return "", err
 	}

@@ -23,6 +23,7 @@ import (
 	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
+	"example.com/sprocket/warehouse/querylog"
 	"example.com/sprocket/warehouse/report"
 )
 
@@ -60,7 +61,7 @@ func (h *home) otherNode(files store.Store, holds config.Node) *node.Node {
 }
 
 func ask(ctx context.Context, n *node.Node, sql string) (string, error) {
-	session, err := query.Open(ctx, n)
+	session, err := query.OpenWith(ctx, n, query.Options{Query: querylog.Query{Text: sql}})
 	if err != nil {
 		return "", err
 	}

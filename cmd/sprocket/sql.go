@@ -10,6 +10,7 @@ import (
 
 	"example.com/sprocket/formats/printer"
 	"example.com/sprocket/warehouse/query"
+	"example.com/sprocket/warehouse/querylog"
 )
 
 func sqlCommand(app *app) *cobra.Command {
@@ -30,7 +31,7 @@ func sqlCommand(app *app) *cobra.Command {
 }
 
 func (a *app) query(ctx context.Context, out io.Writer, format printer.Format, sql string) error {
-	session, err := query.Open(ctx, a.node)
+	session, err := query.OpenWith(ctx, a.node, query.Options{Query: querylog.Query{Text: sql}})
 	if err != nil {
 		return err
 	}

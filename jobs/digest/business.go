@@ -57,7 +57,7 @@ const (
 
 // ReadBusiness reads the summaries of a date, and of that a week before.
 func ReadBusiness(ctx context.Context, n *node.Node, date table.Date, now time.Time) (*Business, error) {
-	r, err := query.OpenRollups(ctx, n)
+	r, err := query.OpenRollups(ctx, n, date-7, date)
 	if err != nil {
 		return nil, err
 	}

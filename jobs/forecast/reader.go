@@ -5,7 +5,6 @@ import (
 
 	"example.com/sprocket/formats/ad"
 	"example.com/sprocket/formats/table"
-	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
 )
@@ -23,10 +22,7 @@ func Open(ctx context.Context, n *node.Node) (_ *Reader, err error) {
 	if r.Record, err = Latest(ctx, n.Store); err != nil {
 		return nil, err
 	}
-	only := query.Options{
-		Views:  []string{"forecast_traffic", "forecast_lines", "forecast_contention", "forecast_delivery"},
-		Shards: func(shard generation.Shard) bool { return shard == generation.Forecasts },
-	}
+	only := query.Options{Views: []string{"forecast_traffic", "forecast_lines", "forecast_contention", "forecast_delivery"}}
 	if r.session, err = query.OpenWith(ctx, n, only); err != nil {
 		return nil, err
 	}

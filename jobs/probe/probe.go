@@ -127,9 +127,7 @@ func (j Job) Check(ctx context.Context, now time.Time) (History, error) {
 type row struct{ requests, served, impressions, starts, completes int64 }
 
 func (j Job) rows(ctx context.Context) (map[string]row, error) {
-	session, err := query.OpenWith(ctx, j.Node, query.Options{
-		Views: []string{"probes"}, Shards: func(shard generation.Shard) bool { return shard == generation.Probes },
-	})
+	session, err := query.OpenWith(ctx, j.Node, query.Options{Views: []string{"probes"}})
 	if err != nil {
 		return nil, err
 	}

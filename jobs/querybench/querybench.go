@@ -121,7 +121,7 @@ func problemOf(err error) string {
 // runSQL has a session for each run, as the sql command and a sql task do.
 func (j Job) runSQL(ctx context.Context, r *querylog.Result) (time.Duration, error) {
 	n := j.Reporter.Node()
-	session, err := query.OpenWith(ctx, n, query.Options{Memory: n.Settings.Warehouse.ReportMemory})
+	session, err := query.OpenWith(ctx, n, query.Options{Memory: n.Settings.Warehouse.ReportMemory, Query: r.Query})
 	if err != nil {
 		return 0, err
 	}

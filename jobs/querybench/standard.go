@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"example.com/sprocket/formats/table"
@@ -54,7 +55,7 @@ func standardReports(ctx context.Context, reporter *report.Reporter) (chosen []q
 
 // busiest returns the network with the most requests and ads in the node's last week of data, and the last date of that.
 func busiest(ctx context.Context, reporter *report.Reporter) (network int64, last table.Date, _ error) {
-	rollups, err := query.OpenRollups(ctx, reporter.Node())
+	rollups, err := query.OpenRollups(ctx, reporter.Node(), 0, math.MaxInt32)
 	if err != nil {
 		return 0, 0, err
 	}

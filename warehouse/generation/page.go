@@ -24,8 +24,8 @@ type Page struct {
 	Key string
 	// Span covers all its partitions.
 	Span
-	// Networks are those with rows, in order.
-	Networks []int64
+	// Networks are those with rows, and Parties those in any of its sales, both in order.
+	Networks, Parties []int64
 	// Holdings has one for each date and kind, without a key.
 	Holdings []Holding
 	// Fates are those of each hour, and Through is the last arrival that any of them read.
@@ -127,10 +127,11 @@ func pageOf(shard Shard, manifestKey string, month []Partition) Page {
 	page.Key = strings.TrimSuffix(manifestKey, ManifestExtension) + page.Start.UTC().Format(".2006-01") + ManifestExtension
 	for _, p := range month {
 		page.Span, page.Through = page.cover(p.Span), max(page.Through, p.Through)
-		page.Networks = append(page.Networks, p.Networks...)
+		page.Networks, page.Parties = append(page.Networks, p.Networks...), append(page.Parties, p.Parties...)
 	}
 	slices.Sort(page.Networks)
-	page.Networks = slices.Compact(page.Networks)
+	slices.Sort(page.Parties)
+	page.Networks, page.Parties = slices.Compact(page.Networks), slices.Compact(page.Parties)
 	if shard == Hours {
 		page.Fates = Manifest{Partitions: month}.Fates()
 	}

@@ -37,7 +37,7 @@ func (s *Session) Export(ctx context.Context, query string, start, end time.Time
 
 // Run runs a query of SQL, in place of the session's export, and returns how many rows it has.
 func (s *Session) Run(ctx context.Context, query querylog.Query) (rows int64, _ error) {
-	args, err := s.arguments(query)
+	args, err := s.arguments(ctx, query)
 	if err != nil {
 		return 0, err
 	}
@@ -47,7 +47,7 @@ func (s *Session) Run(ctx context.Context, query querylog.Query) (rows int64, _ 
 
 // Plan returns how DuckDB would run a query of SQL.
 func (s *Session) Plan(ctx context.Context, query querylog.Query) (string, error) {
-	args, err := s.arguments(query)
+	args, err := s.arguments(ctx, query)
 	if err != nil {
 		return "", err
 	}
@@ -55,9 +55,9 @@ func (s *Session) Plan(ctx context.Context, query querylog.Query) (string, error
 }
 
 // arguments checks that a text is one query, and returns the values that it names.
-func (s *Session) arguments(query querylog.Query) (args []any, _ error) {
+func (s *Session) arguments(ctx context.Context, query querylog.Query) (args []any, _ error) {
 	values := map[string]time.Time{"start": query.Start, "end": query.End}
-	err := s.prepare(query.Text, func(statement *duckdb.Stmt) error {
+	err := s.prepare(ctx, query.Text, func(statement *duckdb.Stmt) error {
 		for i := range statement.NumInput() {
 			name, err := statement.ParamName(i + 1)
 			if err != nil {

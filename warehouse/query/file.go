@@ -111,6 +111,10 @@ const portableFile = "STORAGE_VERSION 'v1.5.0', RECOVERY_MODE no_wal_writes"
 
 // buildFile works outside the home, as DuckDB cannot write to every path that it can read.
 func buildFile(ctx context.Context, n *node.Node, g generation.Generation) ([]byte, error) {
+	create, fill, err := defineViews(ctx, n, g, selection{dates: everyDate})
+	if err != nil {
+		return nil, err
+	}
 	scratch, err := store.NewScratch(os.TempDir())
 	if err != nil {
 		return nil, err
@@ -122,9 +126,8 @@ func buildFile(ctx context.Context, n *node.Node, g generation.Generation) ([]by
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // the one that uses the file
-	if err = createViews(ctx, db, n, g, Options{}); err == nil {
-		_, err = db.ExecContext(ctx, "CHECKPOINT") // reports a full disk, as closing would not
-	}
+	// The checkpoint reports a full disk, as closing would not.
+	_, err = db.ExecContext(ctx, "BEGIN;"+create+fill+"COMMIT; CHECKPOINT")
 	if err := errors.Join(err, disconnect(db)); err != nil {
 		return nil, err
 	}

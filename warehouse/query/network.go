@@ -27,6 +27,14 @@ var omittable = []struct {
 
 const videoColumns = "video_id video video_key series genre"
 
+// NetworkTables returns those that [Session.WriteNetwork] writes.
+func NetworkTables() (names []string) {
+	for _, t := range omittable {
+		names = append(names, t.table)
+	}
+	return names
+}
+
 // WriteNetwork writes a DuckDB file with one network's rows of some dates, in
 // tables that stand alone. It hides what the network omits now, though its
 // history may be yet to be restated. Afterwards the session names only those rows' videos.

@@ -14,6 +14,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
@@ -26,6 +27,8 @@ type Session struct {
 	database *Database
 	conn     *sql.Conn
 	log      *querylog.Log
+	// fill is the script of [defineViews] that waits until the session's one query has been checked.
+	fill string
 	// Kept says what retention has left of the tables.
 	Kept generation.Horizons
 }
@@ -40,10 +43,14 @@ type Options struct {
 	// Party, unless 0, is the seller, owner or distributor in all the sales that will be asked for.
 	// Other rows of sales may then be missing.
 	Party int64
-	// Views, unless empty, are the only tables that will be asked for, and Shards says
-	// which have their rows. The others are neither made nor read, which is most of opening.
-	Views  []string
-	Shards func(generation.Shard) bool
+	// Views, unless nil, are the only tables that will be asked for. The others are
+	// neither made nor read, which is most of opening.
+	Views []string
+	// From and To, unless To is 0, are the first and last date whose rows will be asked for.
+	From, To table.Date
+	// Query, if it has a text, is the only one that will be printed, exported, run or planned.
+	// It implies the views and dates.
+	Query querylog.Query
 }
 
 // Open starts a session on a node.
@@ -59,13 +66,31 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 	if s.database, err = OpenDatabase(ctx, n, options.Memory); err != nil {
 		return nil, err
 	}
-	if err = createViews(ctx, s.database.db, n, live, options); err == nil {
-		s.conn, err = s.database.db.Conn(ctx)
-	}
-	if err != nil {
+	if s.conn, err = s.database.conn(ctx); err != nil {
 		return nil, errors.Join(err, s.database.Close())
 	}
+	if err := s.createViews(ctx, n, live, options); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
+}
+
+func (s *Session) createViews(ctx context.Context, n *node.Node, g generation.Generation, options Options) error {
+	selected := selection{views: options.Views, dates: everyDate, network: options.Network, party: options.Party}
+	if options.Query.Text != "" {
+		selected.views, selected.dates = s.narrow(ctx, options.Query)
+	} else if options.To != 0 {
+		selected.dates = between(options.From, options.To)
+	}
+	create, fill, err := defineViews(ctx, n, g, selected)
+	if err != nil {
+		return err
+	}
+	if options.Query.Text != "" {
+		s.fill, fill = fill, ""
+	}
+	_, err = s.conn.ExecContext(ctx, "BEGIN;"+create+fill+"COMMIT")
+	return err
 }
 
 // Close ends the session.
@@ -94,7 +119,7 @@ func (s *Session) Print(ctx context.Context, out io.Writer, format printer.Forma
 func (s *Session) print(ctx context.Context, out io.Writer, format printer.Format, query string, onRow func()) error {
 	explain := explainPrefix.FindString(query)
 	query = query[len(explain):]
-	columns, asText, err := s.describe(query)
+	columns, asText, err := s.describe(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -110,9 +135,9 @@ func (s *Session) print(ctx context.Context, out io.Writer, format printer.Forma
 	}
 	switch {
 	case explain != "":
-		err = eachRow(ctx, s.conn, query, len(columns), visit)
+		err = eachRow(ctx, s.conn, query, len(columns), asCells(len(columns), visit))
 	case format == printer.Table: // one row more than fits, which it refuses
-		err = eachRow(ctx, s.conn, fmt.Sprint(query, " LIMIT ", printer.MaxTableRows+1), len(columns), visit)
+		err = eachRow(ctx, s.conn, fmt.Sprint(query, " LIMIT ", printer.MaxTableRows+1), len(columns), asCells(len(columns), visit))
 	default:
 		err = s.stream(ctx, query, visit)
 	}
@@ -126,17 +151,17 @@ var errNotAQuery = errors.New("the warehouse is read-only: give one SELECT state
 
 // describe checks a query without running it, and returns its columns with an
 // expression for each as text.
-func (s *Session) describe(query string) (columns []printer.Column, asText []string, err error) {
-	err = s.prepare(query, func(statement *duckdb.Stmt) (err error) {
+func (s *Session) describe(ctx context.Context, query string) (columns []printer.Column, asText []string, err error) {
+	err = s.prepare(ctx, query, func(statement *duckdb.Stmt) (err error) {
 		columns, asText, err = columnsOf(statement)
 		return err
 	})
 	return columns, asText, err
 }
 
-// prepare checks that a text is one query, and has a function look at it.
-func (s *Session) prepare(query string, inspect func(*duckdb.Stmt) error) error {
-	return s.conn.Raw(func(driverConn any) error {
+// prepare checks that a text is one query, has a function look at it, and readies the views for it.
+func (s *Session) prepare(ctx context.Context, query string, inspect func(*duckdb.Stmt) error) error {
+	err := s.conn.Raw(func(driverConn any) error {
 		// Unlike PrepareContext, this runs none of several statements.
 		prepared, err := driverConn.(*duckdb.Conn).Prepare(query)
 		if fault, ok := errors.AsType[*duckdb.Error](err); ok {
@@ -151,6 +176,13 @@ func (s *Session) prepare(query string, inspect func(*duckdb.Stmt) error) error 
 		}
 		return inspect(statement)
 	})
+	if err != nil || s.fill == "" {
+		return err
+	}
+	if _, err = s.conn.ExecContext(ctx, s.fill); err == nil {
+		s.fill = ""
+	}
+	return err
 }
 
 func columnsOf(statement *duckdb.Stmt) (columns []printer.Column, asText []string, err error) {

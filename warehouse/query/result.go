@@ -13,6 +13,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/sprocket/formats/printer"
+	"example.com/sprocket/internal/sqldb"
 )
 
 // Result is the rows of a query, in a temporary table. The driver would hold all
@@ -57,28 +58,29 @@ func (r *Result) Close() error {
 	return errors.Join(err, r.conn.Close())
 }
 
-// Each calls visit for each row in order, with the values of some expressions of
-// text. It reads a page ahead, so that printing overlaps the driver's work.
+// Each calls visit for each row in order, with the values of some expressions of text.
+// It reuses the cells. It reads a page ahead, so that printing overlaps the driver's work.
 func (r *Result) Each(ctx context.Context, expressions []string, visit func([]printer.Cell) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	pages := make(chan []printer.Cell)
+	pages := make(chan []any)
 	var readErr, visitErr error
 	go func() {
 		defer close(pages)
-		for first := int64(0); first < r.Rows && readErr == nil; first += pageRows {
-			var page []printer.Cell
-			if page, readErr = r.page(ctx, expressions, first); readErr == nil {
+		for first := int64(-pageRows / 2); max(first, 0) < r.Rows && readErr == nil; first += pageRows {
+			var page []any
+			if page, readErr = r.page(ctx, expressions, max(first, 0), min(first+pageRows, r.Rows)); readErr == nil {
 				pages <- page
 			}
 		}
 	}()
+	visitValues := asCells(len(expressions), visit)
 	for page := range pages { // to the end, so that the connection is free on return
 		for row := range slices.Chunk(page, len(expressions)) {
 			if visitErr != nil {
 				break
 			}
-			if visitErr = visit(row); visitErr != nil {
+			if visitErr = visitValues(row); visitErr != nil {
 				stop()
 			}
 		}
@@ -86,43 +88,39 @@ func (r *Result) Each(ctx context.Context, expressions []string, visit func([]pr
 	return cmp.Or(visitErr, readErr)
 }
 
-const pageRows = 122_880 // one of DuckDB's row groups
+// pageRows is one of DuckDB's row groups. A thread reads a group, so each page takes half of two, which keeps two at work.
+const pageRows = 122_880
 
-// page returns the cells of some rows, end to end.
-func (r *Result) page(ctx context.Context, expressions []string, first int64) ([]printer.Cell, error) {
-	cells := make([]printer.Cell, 0, int(min(pageRows, r.Rows-first))*len(expressions))
-	query := fmt.Sprintf("SELECT %s FROM held WHERE rowid >= %d AND rowid < %d", strings.Join(expressions, ", "), first, first+pageRows)
-	err := eachRow(ctx, r.conn, query, len(expressions), func(row []printer.Cell) error {
-		cells = append(cells, row...)
+// page returns the values of some rows, end to end.
+func (r *Result) page(ctx context.Context, expressions []string, first, end int64) ([]any, error) {
+	values := make([]any, 0, int(end-first)*len(expressions))
+	query := fmt.Sprintf("SELECT %s FROM held WHERE rowid >= %d AND rowid < %d", strings.Join(expressions, ", "), first, end)
+	err := eachRow(ctx, r.conn, query, len(expressions), func(row []any) error {
+		values = append(values, row...)
 		return nil
 	})
-	return cells, err
+	return values, err
 }
 
-func eachRow(ctx context.Context, conn *sql.Conn, query string, columns int, visit func([]printer.Cell) error) error {
-	rows, err := conn.QueryContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	row, values, targets := make([]printer.Cell, columns), make([]any, columns), make([]any, columns)
+func eachRow(ctx context.Context, conn *sql.Conn, query string, columns int, visit func([]any) error) error {
+	values, targets := make([]any, columns), make([]any, columns)
 	for i := range values {
 		targets[i] = &values[i] // for which Scan needs no reflection
 	}
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
+	return sqldb.Each(ctx, conn, query, nil, targets, func() error { return visit(values) })
+}
+
+// asCells returns a function that visits a row of texts and NULLs, always with the same cells.
+func asCells(columns int, visit func([]printer.Cell) error) func([]any) error {
+	cells, texts := make([]printer.Cell, columns), make([]string, columns)
+	return func(values []any) error {
 		for i, value := range values {
-			if row[i] = nil; value != nil {
-				row[i] = new(value.(string))
+			if cells[i] = nil; value != nil {
+				texts[i], cells[i] = value.(string), &texts[i]
 			}
 		}
-		if err := visit(row); err != nil {
-			return err
-		}
+		return visit(cells)
 	}
-	return rows.Err()
 }
 
 // Digest identifies the columns and rows, in whatever order the rows come.

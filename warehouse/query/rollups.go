@@ -16,15 +16,15 @@ import (
 // own questions across networks. It opens only the files of the dates that are asked for.
 type Rollups struct {
 	*Database
-	// Days are the partitions of each local date, and Lacks the shards whose partitions the node does not hold.
+	// Days are the partitions of each of those local dates, and Lacks the shards whose partitions the node does not hold.
 	Days  map[table.Date][]generation.Partition
 	Lacks node.LacksError
 
 	names []generation.Partition
 }
 
-// OpenRollups reads a node's manifests. Close the result.
-func OpenRollups(ctx context.Context, n *node.Node) (*Rollups, error) {
+// OpenRollups reads what a node's manifests have of some dates. Close the result.
+func OpenRollups(ctx context.Context, n *node.Node, from, to table.Date) (*Rollups, error) {
 	live, err := n.Live(ctx)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func OpenRollups(ctx context.Context, n *node.Node) (*Rollups, error) {
 		if !shard.HoldsNetworks() && shard != generation.Names {
 			continue
 		}
-		manifest, err := generation.ReadManifest(ctx, n.Local, live.Manifests[shard])
+		manifest, err := generation.ReadPages(ctx, n.Local, live.Manifests[shard], func(p generation.Page) bool { return between(from, to).touches(p.Span) })
 		switch {
 		case err != nil:
 			return nil, err
@@ -44,7 +44,7 @@ func OpenRollups(ctx context.Context, n *node.Node) (*Rollups, error) {
 			for _, partition := range manifest.Partitions {
 				r.Days[partition.Date] = append(r.Days[partition.Date], partition)
 			}
-		case len(manifest.Partitions) > 0:
+		case len(manifest.Partitions)+len(manifest.Pages) > 0:
 			r.Lacks = append(r.Lacks, shard)
 		}
 	}

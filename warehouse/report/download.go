@@ -38,7 +38,9 @@ func (r *Reporter) WriteDuckDB(ctx context.Context, out io.Writer, id int64, fro
 		r.copying.Release(1)
 	})
 	defer release()
-	session, err := query.OpenWith(ctx, r.node, query.Options{Memory: r.settings.Warehouse.ReportMemory, Network: id})
+	session, err := query.OpenWith(ctx, r.node, query.Options{
+		Memory: r.settings.Warehouse.ReportMemory, Views: query.NetworkTables(), Network: id, From: from, To: to,
+	})
 	if err != nil {
 		return err
 	}

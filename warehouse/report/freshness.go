@@ -63,7 +63,7 @@ func (r *Reporter) Freshness(ctx context.Context, network int64, from, to table.
 
 func (v *view) freshness(ctx context.Context, from, to table.Date, now time.Time) (Freshness, error) {
 	f, zone := Freshness{Open: []OpenDays{}}, v.network.Zone
-	days, err := v.manifest(ctx, generation.Days)
+	days, err := v.notes(ctx, from, to)
 	if err != nil {
 		return f, err
 	}
@@ -119,6 +119,22 @@ func (v *view) freshness(ctx context.Context, from, to table.Date, now time.Time
 		f.Open = append(f.Open, OpenDays{unfinished, to, Unfinished})
 	}
 	return f, nil
+}
+
+// notes returns the shard of days, with those of some dates and the network's last.
+func (v *view) notes(ctx context.Context, from, to table.Date) (generation.Manifest, error) {
+	days, err := v.manifest(ctx, generation.Days, func(p generation.Page) bool { return p.Overlaps(around(from, to)) })
+	for err == nil && len(days.Pages) > 0 {
+		latest := days.Pages[len(days.Pages)-1]
+		if slices.ContainsFunc(days.Partitions, func(day generation.Partition) bool {
+			_, own := dateOf(day.Span, v.network.Zone)
+			return own && day.Counted.Until.After(latest.End.Add(time.Hour)) // and so after that of any day in the page
+		}) {
+			break
+		}
+		days, err = v.manifest(ctx, generation.Days, func(p generation.Page) bool { return p.Overlaps(around(from, to)) || p.End.Compare(latest.End) >= 0 })
+	}
+	return days, err
 }
 
 // inputs is what a day is made from, over the hours that it touches.

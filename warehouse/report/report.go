@@ -83,6 +83,8 @@ func (r *Report) Each(ctx context.Context, visit func(Row) error) error {
 	var asText, measured []string
 	for _, column := range r.Columns {
 		switch {
+		case column.Kind == Money: // DuckDB spells 64 bits several times faster than 128
+			measured = append(measured, fmt.Sprintf("coalesce(try_cast(%s AS DECIMAL(18, 6))::VARCHAR, %[1]s::VARCHAR)", column.Name))
 		case column.Kind.IsMeasure():
 			measured = append(measured, column.Name)
 		case column.Kind == Time:

@@ -152,7 +152,7 @@ func (v *view) answer(ctx context.Context, q question, report *Report) (err erro
 	if err := v.lacks(table.Delivery); err != nil {
 		return err
 	}
-	names, err := v.manifest(ctx, generation.Names)
+	names, err := v.manifest(ctx, generation.Names, noPage)
 	if err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (v *view) findShard(ctx context.Context) (generation.Shard, error) {
 		if !shard.HoldsNetworks() {
 			continue
 		}
-		if manifest, err := v.manifest(ctx, shard); err != nil || manifest.Holds(v.network.ID) {
+		if manifest, err := v.manifest(ctx, shard, noPage); err != nil || manifest.Holds(v.network.ID) {
 			return shard, err
 		}
 	}
@@ -187,7 +187,7 @@ func (v *view) findShard(ctx context.Context) (generation.Shard, error) {
 
 // partitions returns the network's rollups of some dates.
 func (v *view) partitions(ctx context.Context, from, to table.Date) ([]generation.Partition, error) {
-	manifest, err := v.manifest(ctx, v.shard)
+	manifest, err := v.manifest(ctx, v.shard, func(p generation.Page) bool { return p.Overlaps(around(from, to)) && p.Holds(v.network.ID) })
 	days := slices.DeleteFunc(slices.Clone(manifest.Partitions), func(p generation.Partition) bool {
 		return p.Date < from || p.Date > to || !slices.Contains(p.Networks, v.network.ID)
 	})
@@ -217,20 +217,31 @@ func (v *view) need(shard generation.Shard, partitions []generation.Partition) e
 	return nil
 }
 
-// manifest keeps the last one read of each shard, as a manifest never changes.
-func (v *view) manifest(ctx context.Context, shard generation.Shard) (generation.Manifest, error) {
+// around returns a span that covers some dates in any zone.
+func around(from, to table.Date) generation.Span {
+	return generation.Span{Start: (from - 1).Midnight(), End: (to + 2).Midnight()}
+}
+
+func noPage(generation.Page) bool { return false }
+
+// manifest returns a shard's with at least some of its pages open. It keeps the last one read, as a manifest never changes.
+func (v *view) manifest(ctx context.Context, shard generation.Shard, wanted func(generation.Page) bool) (_ generation.Manifest, err error) {
 	key := v.live.Manifests[shard]
 	v.mu.Lock()
 	cached := v.manifests[shard]
 	v.mu.Unlock()
-	if cached.key == key {
+	switch {
+	case cached.key != key:
+		cached.Manifest, err = generation.ReadPages(ctx, v.node.Local, key, wanted)
+	case slices.ContainsFunc(cached.Pages, wanted):
+		cached.Manifest, err = cached.Open(ctx, v.node.Local, wanted)
+	default:
 		return cached.Manifest, nil
 	}
-	manifest, err := generation.ReadManifest(ctx, v.node.Local, key)
 	if err == nil {
 		v.mu.Lock()
-		v.manifests[shard] = cachedManifest{key, manifest}
+		v.manifests[shard] = cachedManifest{key, cached.Manifest}
 		v.mu.Unlock()
 	}
-	return manifest, err
+	return cached.Manifest, err
 }

@@ -144,7 +144,9 @@ const (
 // logSource reads the hours of the days that the rollups have, so that a report's
 // days do not depend on its table.
 func (v *view) logSource(ctx context.Context, of subject) (source, error) {
-	hours, err := v.manifest(ctx, generation.Hours)
+	hours, err := v.manifest(ctx, generation.Hours, func(p generation.Page) bool {
+		return slices.ContainsFunc(v.days, func(day generation.Partition) bool { return p.Overlaps(day.Span) })
+	})
 	if err != nil {
 		return source{}, err
 	}

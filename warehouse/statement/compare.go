@@ -77,7 +77,9 @@ func (b *Books) Compare(ctx context.Context, network int64, month Month, file io
 	if err != nil {
 		return nil, err
 	}
-	session, err := query.OpenWith(ctx, node.New(b.config, b.files), query.Options{Network: network})
+	session, err := query.OpenWith(ctx, node.New(b.config, b.files), query.Options{
+		Views: []string{"delivery_hourly"}, Network: network, From: month.First(), To: month.Last(),
+	})
 	if err != nil {
 		return nil, err
 	}

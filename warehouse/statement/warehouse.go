@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/sprocket/warehouse/catalog"
-	"example.com/sprocket/warehouse/generation"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
 )
@@ -56,9 +55,7 @@ func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l L
 	if err != nil {
 		return err
 	}
-	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{
-		Views: []string{"sales"}, Shards: generation.Shard.HoldsNetworks, Party: d.scope,
-	})
+	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{Views: []string{"sales"}, Party: d.scope, To: d.month.Last()})
 	if err != nil {
 		return err
 	}
