@@ -192,7 +192,7 @@ func (a *app) changeCatalog(cmd *cobra.Command, change func(*catalog.Catalog) (c
 	fmt.Fprintf(cmd.OutOrStdout(), "catalog revision %d\n", summary.Revision)
 	// Before the names, which can wait; and even if nothing changed, as the last push may have failed.
 	pushErr := a.pushChange(cmd.Context(), cmd.ErrOrStderr())
-	if !summary.Changed() {
+	if !summary.Reported {
 		return pushErr
 	}
 	if err := a.publishNames(cmd.Context()); err != nil {

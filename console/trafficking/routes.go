@@ -91,7 +91,7 @@ func (d Desk) record(r *web.Request, table catalog.Table) (catalog.Record, error
 // publish does all that follows a change, as the command line does. It returns a
 // warning if ad servers could not be told.
 func (d Desk) publish(r *web.Request, summary catalog.Summary) (warning string) {
-	if summary.Changed() {
+	if summary.Reported {
 		d.Renamed()
 	}
 	job := push.Job{Catalog: d.Catalog, Files: d.Store, Temp: d.Config.Home.Temp()}

@@ -63,6 +63,7 @@ func (im *tableImport) addArchivedRow(ctx context.Context, r *row) error {
 		return err
 	}
 	im.tally.Archived++
+	im.w.noteName(change{to: r})
 	_, err := im.w.archive(ctx, im.table.name, among("id", ids))
 	return err
 }

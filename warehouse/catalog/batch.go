@@ -78,6 +78,7 @@ func (b *batch) apply(ctx context.Context, changes []change) error {
 		}
 		if c.to != nil {
 			inserts = append(inserts, c.to)
+			b.w.noteName(c)
 		}
 		if from, to := c.from.liveKey(), c.to.liveKey(); from != to {
 			if from != "" {

@@ -186,7 +186,7 @@ func TestRevisionsAndVersionsFollowChanges(t *testing.T) {
 		assert.Equal(t, networks, c.version(Networks))
 
 		summary = c.load(files{"networks.csv": networksHeader + "1,One\n2,two\n4,Four\n"})
-		assert.Equal(t, Summary{Revision: 2, Tables: []Tally{{Table: Networks, Added: 1, Changed: 1, Unchanged: 1}}}, summary)
+		assert.Equal(t, Summary{Revision: 2, Tables: []Tally{{Table: Networks, Added: 1, Changed: 1, Unchanged: 1}}, Reported: true}, summary)
 		assert.NotEqual(t, networks, c.version(Networks))
 		networks = c.version(Networks)
 

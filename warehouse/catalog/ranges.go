@@ -30,10 +30,10 @@ var everyID = IDs{1, math.MaxInt64}
 
 func (ids IDs) condition() string { return fmt.Sprintf("id BETWEEN %d AND %d", ids.First, ids.Last) }
 
-// Range is a piece of a table, so that a copy of the table can be kept up a piece at a time.
+// Range is a piece of a table, so that a copy of its names can be kept up a piece at a time.
 type Range struct {
 	IDs
-	// Version is as [Catalog.Version], for the rows with those ids.
+	// Version is as [Catalog.Version], for the names of the rows with those ids.
 	Version string
 }
 
@@ -56,6 +56,17 @@ func readRanges(ctx context.Context, q sqldb.Querier, table Table) (ranges []Ran
 	return ranges, err
 }
 
+// noteName notes whether a row that is being stored brings a new [Name].
+func (w *writer) noteName(c change) {
+	t := c.to.table
+	differs := func(column string) bool {
+		return c.from == nil || c.from.values[t.index(column)] != c.to.values[t.index(column)]
+	}
+	if !w.renamed[t.name] && slices.ContainsFunc(nameColumns[t.name].columns, differs) {
+		w.renamed[t.name] = true
+	}
+}
+
 // advanceRanges gives a new version to each range in which the write has changed a row.
 func (w *writer) advanceRanges(ctx context.Context, tally Tally) error {
 	ranges, err := readRanges(ctx, w, tally.Table)
@@ -71,7 +82,7 @@ func (w *writer) advanceRanges(ctx context.Context, tally Tally) error {
 		}
 		ranges = ranges[slices.IndexFunc(ranges, func(r Range) bool { return changed.Int64 <= r.Last }):]
 		firsts := []int64{ranges[0].First}
-		if tally.Added > 0 {
+		if tally.Added+tally.Archived > 0 { // which may have been added as archived
 			if firsts, err = w.cut(ctx, tally.Table, ranges[0].IDs); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -54,9 +55,37 @@ func TestRangesKeepACopyUpToDate(t *testing.T) {
 					c.load(files{"networks.csv": networksHeader + fmt.Sprintf("1,Name %d\n", round)})
 					assert.Zero(t, catchUp())
 				}
-				c.remove(Videos, slices.Min(ids), slices.Max(ids))
+				c.load(files{"videos.csv": videosHeader + fmt.Sprintf("%d,1,k%[1]d,Last\n%d,1,k%[2]d,Last\n", slices.Min(ids), slices.Max(ids))})
 				assert.Equal(t, 2, catchUp())
 			})
 		})
 	}
+}
+
+func TestOnlyNamesGiveARangeANewVersion(t *testing.T) {
+	c := openSQLite(t)
+	check := func(table Table, reported, renamed bool, write func() Summary) {
+		t.Helper()
+		before, beforeErr := c.Ranges(t.Context(), table)
+		summary := write()
+		after, afterErr := c.Ranges(t.Context(), table)
+		require.NoError(t, errors.Join(beforeErr, afterErr))
+		require.True(t, summary.Changed())
+		assert.Equal(t, reported, summary.Reported)
+		assert.Equal(t, renamed, !slices.Equal(before, after))
+	}
+	load := func(name, text string) func() Summary {
+		return func() Summary { return c.load(files{name + ".csv": text}) }
+	}
+	check(Networks, true, true, load("networks", networksHeader+"1,One\n"))
+	check(Networks, true, true, load(archivedNetworks, networksHeader+"2,Gone\n"))
+	check(Networks, true, false, load("networks", "id,name,timezone\n1,One,Asia/Tokyo\n"))
+
+	const header = "id,network_id,key,title,series,genre,duration\n"
+	for _, row := range []string{"a,A,S,G,5", "b,A,S,G,5", "b,B,S,G,5", "b,B,,G,5", "b,B,,H,5"} {
+		check(Videos, true, true, load("videos", header+"1,1,"+row+"\n"))
+	}
+	check(Videos, false, false, load("videos", header+"1,1,b,B,,H,6\n"))
+	check(Videos, false, false, func() Summary { return c.remove(Videos, 1) })
+	check(Videos, true, true, load("videos", header+"1,1,b,Back,,H,6\n"))
 }

@@ -20,6 +20,8 @@ type Summary struct {
 	Tables   []Tally
 	// Skipped lists the files in imported folders, and the sheets in workbooks, that hold no table.
 	Skipped []string
+	// Reported says that a name or a network has changed, and so what reports should show.
+	Reported bool
 }
 
 // Changed reports whether the write changed any row.
@@ -47,7 +49,9 @@ type writer struct {
 
 	lastGiven   int64 // of the ids given to rows without one
 	onlyMissing bool  // replaces no row
-	rangeRows   int
+
+	rangeRows int
+	renamed   map[Table]bool // those with a new or changed [Name]
 }
 
 // write runs change and, if it tallies any, advances the revision.
@@ -61,7 +65,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return errors.New("the catalog has run out of revisions")
 		}
 		w := &writer{Tx: tx, db: c.db, revision: int64(current) + 1, prepared: map[string]*sql.Stmt{}, actor: c.actor, began: time.Now()}
-		w.rangeRows = c.rangeRows
+		w.rangeRows, w.renamed = c.rangeRows, map[Table]bool{}
 		w.auditor = auditor{listed: map[Table]int{}, unlisted: map[Table]map[int64]int64{}}
 		if err := tx.QueryRowContext(ctx, `SELECT last_given_id FROM catalog_state`).Scan(&w.lastGiven); err != nil {
 			return err
@@ -74,6 +78,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return nil
 		}
 		summary.Revision++
+		summary.Reported = len(w.renamed) > 0 || slices.ContainsFunc(summary.Tables, func(t Tally) bool { return t.Table == Networks && t.Changed > 0 })
 		if err := errors.Join(w.listVideos(ctx), w.auditUnlisted(ctx)); err != nil {
 			return err
 		}
@@ -94,7 +99,7 @@ func (w *writer) advance(ctx context.Context, tallies []Tally) error {
 		if _, err := w.ExecContext(ctx, `REPLACE INTO catalog_versions (name, version) VALUES (?, ?)`, string(tally.Table), rand.Text()); err != nil {
 			return err
 		}
-		if _, named := nameColumns[tally.Table]; named {
+		if w.renamed[tally.Table] {
 			if err := w.advanceRanges(ctx, tally); err != nil {
 				return err
 			}
