@@ -33,6 +33,7 @@ func TestAKilledSchedulerIsToldOfOnceAndAStoppedOneIsQuiet(t *testing.T) {
 	p := newPublisherWith(t, fmt.Sprintf("alerts: {webhook: %q, mail: {server: %q, tls: none, from: a@example.com, to: [b@example.com]}}\n",
 		hook.URL, post.Settings.Server))
 	p.publish(rows{}.book(1, nil, nil, nil))
+	p.must("dags", "pause", "monitor") // or the clock could start a delivery, for a signal to cut short
 	assert.Equal(t, "Sent by webhook.\nSent by mail.\n", p.must("alerts", "test"))
 	assert.Equal(t, "test", hook.Take()[0].Kind)
 	post.Take()

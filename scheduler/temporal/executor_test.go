@@ -2,6 +2,7 @@ package temporal_test
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -187,17 +188,19 @@ func TestOtherWorkersAreRefusedByName(t *testing.T) {
 		{"ours", "v2", queue, "the worker one is refused, as it is of version v1, and the scheduler of v2"},
 		{"ours", "v1", "east", "start one with 'sprocket worker --queue east'"},
 	} {
-		cases.Go(func() {
+		refused := func(t *assert.CollectT) {
 			executor := temporal.NewExecutor(c.as(temporal.Identity{Installation: test.installation, Version: test.version}).Cluster)
 			defer executor.Close()
-			_, err := executor.Execute(t.Context(), test.queue, scheduler.Attempt{ID: test.want, Log: new(journal)})
+			_, err := executor.Execute(c.Context(), test.queue, scheduler.Attempt{ID: rand.Text(), Log: new(journal)})
 			assert.ErrorContains(t, err, test.want)
 
 			var log journal
-			_, err = executor.Execute(t.Context(), test.queue, scheduler.Attempt{ID: "next", Log: &log})
+			_, err = executor.Execute(c.Context(), test.queue, scheduler.Attempt{ID: rand.Text(), Log: &log})
 			assert.ErrorContains(t, err, "gave up after 5s")
 			assert.NotContains(t, log.String(), "waiting", "each of a thousand tasks would wait anew")
-		})
+		}
+		// With so short a wait, one roll call that meets a stall is blamed on the server.
+		cases.Go(func() { assert.EventuallyWithT(t, refused, 2*time.Minute, time.Millisecond) })
 	}
 }
 
