@@ -124,7 +124,7 @@ func TestALoadTouchesOnlyTheMonthsThatChange(t *testing.T) {
 	assert.Equal(t, []string{"02"}, h.monthsTouchedBy(func() { h.backfillMonth(2) }))
 	assert.Equal(t, []string{"1", "2", "1", "2", "1"}, h.monthly())
 	assert.Equal(t, []string{"2", "4", "2", "4", "2"}, h.rows(`SELECT records FROM ledger ORDER BY hour`))
-	assert.EqualValues(t, 7, h.settledImpressions())
+	assert.Equal(t, 7, int(h.settledImpressions()))
 	h.keepsOnlyWhatIsLive()
 }
 
@@ -134,7 +134,7 @@ func TestCountsAreSettledAnewIfWhatTheLastWereMadeFromIsGone(t *testing.T) {
 	require.NoError(t, h.files.Delete(t.Context(), tallies[0]))
 	h.logMonths(1, 2)
 	h.backfill()
-	assert.EqualValues(t, 6, h.settledImpressions())
+	assert.Equal(t, 6, int(h.settledImpressions()))
 }
 
 func TestNewSettingsReachEveryMonthAndThenCostNothing(t *testing.T) {

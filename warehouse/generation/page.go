@@ -65,7 +65,7 @@ func (m Manifest) Open(ctx context.Context, files store.Store, wanted func(Page)
 	if err := reads.Wait(); err != nil {
 		return Manifest{}, err
 	}
-	months = append(months, byMonth(m.Partitions)...)
+	months = slices.Concat(months, byMonth(m.Partitions))
 	slices.SortStableFunc(months, func(a, b []Partition) int { return a[0].Start.Compare(b[0].Start) })
 	m.Partitions, m.Pages, m.opened = slices.Concat(months...), closed, slices.Concat(m.opened, opened)
 	return m, nil
