@@ -9,37 +9,44 @@ import (
 	"example.com/sprocket/warehouse/querylog"
 )
 
-// narrow returns the views that a query reads, or nil for all, and the dates outside
+// narrow returns the views that a query reads, and the dates and networks outside
 // which no row can change its answer. It goes by DuckDB's own parse, and where it
 // does not know what something does, it asks for everything.
-func (s *Session) narrow(ctx context.Context, query querylog.Query) (views []string, dates dateSet) {
+func (s *Session) narrow(ctx context.Context, query querylog.Query) selection {
+	selected := selection{dates: everyDate}
 	parsed, err := s.parse(ctx, strings.TrimPrefix(query.Text, explainPrefix.FindString(query.Text)))
 	if parsed.text("error_type") == "parser" { // running it will say why
-		return []string{}, noDate
+		return selection{views: []string{}}
 	} else if err != nil || parsed["error_type"] != nil {
-		return nil, everyDate
+		return selected
 	}
 	n := needs{views: []string{}}
-	parsed.walk(n.visit)
-	if n.unknown || n.lists {
-		n.views = nil
+	if parsed.walk(n.visit); n.unknown {
+		return selected
 	}
-	if n.unknown || len(n.filters) < n.scans {
-		return n.views, everyDate
+	if !n.lists {
+		selected.views = n.views
 	}
-	if dates, err = s.datesPassing(ctx, n.filters, query); err != nil {
-		return n.views, everyDate
+	if len(n.limits) < n.scans {
+		return selected
 	}
-	return n.views, dates
+	if !slices.ContainsFunc(n.limits, func(l limit) bool { return l.networks == nil }) {
+		for _, l := range n.limits {
+			selected.networks = append(selected.networks, l.networks...)
+		}
+	}
+	if dates, err := s.datesWithin(ctx, n.limits, query); err == nil { // or else the query may well fail too
+		selected.dates = dates
+	}
+	return selected
 }
 
 // needs is what the parts of a query ask of the warehouse.
 type needs struct {
 	views, ctes []string
-	// scans counts the reads of views with files for each date. Filters has, for each
-	// read whose dates are limited, the condition that they must meet.
-	scans   int
-	filters []syntax
+	// scans counts the reads of views with files for each date, of which some have limits.
+	scans  int
+	limits []limit
 	// lists says that it may show which tables there are, and unknown that it may read anything.
 	lists, unknown bool
 }
@@ -53,7 +60,7 @@ func (n *needs) visit(part syntax) (descend bool) {
 	}
 	switch part.text("type") {
 	case "SELECT_NODE":
-		n.filters = append(n.filters, dateFilters(part)...)
+		n.limits = append(n.limits, limitsOf(part)...)
 	case "BASE_TABLE":
 		name := part.name()
 		switch v, known := viewNamed(name); {
@@ -83,9 +90,9 @@ func (n *needs) visitShow(show syntax) (descend bool) {
 	case from == nil:
 		n.unknown = true
 	case kind == "DESCRIBE": // which reads no row
-		scans, filters := n.scans, n.filters
+		scans, limits := n.scans, n.limits
 		show.child("query").walk(n.visit)
-		n.scans, n.filters = scans, filters
+		n.scans, n.limits = scans, limits
 		return false
 	}
 	return true

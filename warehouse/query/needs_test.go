@@ -37,7 +37,8 @@ func fileOf[R table.Row](t *testing.T, files store.Store, prefix string, name ta
 	return file
 }
 
-// loadedNode has a file of delivery, inventory and served_ads for each of the days. Its network is 14 hours ahead of UTC.
+// loadedNode has a file of delivery, inventory and served_ads for each of the days. Their network is 14 hours
+// ahead of UTC. It also has one of delivery_hourly, as does network 2 in another shard.
 func loadedNode(t *testing.T) *node.Node {
 	n := emptyNode(t)
 	partitions := map[generation.Shard][]generation.Partition{
@@ -59,6 +60,15 @@ func loadedNode(t *testing.T) *node.Node {
 			Files: []table.File{fileOf(t, n.Store, fmt.Sprintf("hours/utc_date=%s/a", date), table.ServedAds, served)},
 		})
 	}
+	day := table.NetworkDay{Network: 2, Date: table.DateOf(lastOfMay) - 30}
+	partitions["shard-1"] = []generation.Partition{{
+		Span: generation.Span{Start: day.Date.Midnight(), End: (day.Date + 1).Midnight()}, Date: day.Date, Networks: []int64{2},
+		Files: []table.File{fileOf(t, n.Store, fmt.Sprintf("shards/1/date=%s/a", day.Date), table.DeliveryHourly, table.HourlyRow{NetworkDay: day, Site: 1000})},
+	}}
+	first := partitions["shard-0"][0]
+	day = table.NetworkDay{Network: 1, Date: first.Date}
+	partitions["shard-0"][0].Files = append(first.Files,
+		fileOf(t, n.Store, fmt.Sprintf("shards/0/date=%s/a", day.Date), table.DeliveryHourly, table.HourlyRow{NetworkDay: day, Site: 1}))
 	var changes []generation.Change
 	for shard, own := range partitions {
 		key := generation.ManifestKey(shard, "a")
@@ -85,7 +95,7 @@ func printed(t *testing.T, session *query.Session, sql string) (string, error) {
 
 // filesShown counts the files of days and hours that a session has given to DuckDB.
 func filesShown(t *testing.T, session *query.Session) (count int) {
-	for _, name := range []table.Name{table.Delivery, table.Inventory, table.ServedAds} {
+	for _, name := range []table.Name{table.Delivery, table.DeliveryHourly, table.Inventory, table.ServedAds} {
 		var own int
 		if err := session.Each(t.Context(), fmt.Sprintf("SELECT len(files.%s())", name), nil, []any{&own}, func() { count += own }); err != nil {
 			require.ErrorContains(t, err, "does not exist")
@@ -96,7 +106,8 @@ func filesShown(t *testing.T, session *query.Session) (count int) {
 
 func TestAQueryGetsOnlyItsOwnFilesAndTheSameAnswer(t *testing.T) {
 	const (
-		days, everything = 7, 21
+		days, everything = 7, 23
+		hourly           = "SELECT sum(site_id) FROM delivery_hourly "
 		sum              = "SELECT sum(site_id) FROM delivery "
 		joined           = "SELECT sum(d.site_id), sum(i.requests), count(*) FROM delivery d "
 	)
@@ -128,7 +139,16 @@ func TestAQueryGetsOnlyItsOwnFilesAndTheSameAnswer(t *testing.T) {
 		joined + "JOIN inventory i USING (network_id) WHERE d.date = '2025-06-01' AND i.date = '2025-06-02'":          4,
 		"SELECT n.name FROM delivery d LEFT JOIN names.networks n ON n.id = d.network_id WHERE d.date = '2025-06-01'": 1,
 
-		// What only looks like a limit on dates.
+		hourly + "WHERE network_id = 2":                                                         1,
+		hourly + "h WHERE h.network_id IN (1, 3)":                                               1,
+		hourly + "WHERE network_id = 2 AND date > '2025-05-15'":                                 0,
+		hourly + "WHERE network_id = 2 UNION ALL " + hourly + "WHERE network_id = 1 ORDER BY 1": 2,
+
+		// What only looks like a limit.
+		hourly + "WHERE network_id = 2 OR site_id = 1":                                               2,
+		hourly + "WHERE network_id NOT IN (2)":                                                       2,
+		hourly + "WHERE network_id IN (2, site_id)":                                                  2,
+		hourly + "WHERE network_id = 2 UNION ALL " + hourly + "WHERE date > '2025-05-15' ORDER BY 1": 2,
 		sum: days,
 		sum + "WHERE date = '2025-06-01' OR site_id = 1":                                                                   days,
 		sum + "WHERE date = (SELECT min(date) FROM delivery)":                                                              days,
@@ -145,7 +165,7 @@ func TestAQueryGetsOnlyItsOwnFilesAndTheSameAnswer(t *testing.T) {
 		joined + "LEFT JOIN inventory i ON i.date = d.date + 1 WHERE d.date < '2025-06-01' AND i.date IS NULL":             2 * days,
 		joined + "FULL JOIN inventory i ON i.date = d.date + 1 WHERE d.date IS NULL AND i.date < '2025-06-01'":             2 * days,
 		joined + "ASOF JOIN inventory i ON i.date < d.date WHERE d.date = '2025-06-01' AND i.date = '2025-05-29'":          2 * days,
-		"SELECT count(*) FROM forecast_scores":                                                                             days,
+		"SELECT count(*) FROM forecast_scores":                                                                             days + 2,
 
 		"SELECT sum(site_id) FROM query('FROM deli' || 'very') WHERE date = '2025-06-01'": everything,
 		"SELECT sum(site_id) FROM memory.main.delivery":                                   everything,

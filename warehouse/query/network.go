@@ -41,8 +41,10 @@ func NetworkTables() (names []string) {
 func (s *Session) WriteNetwork(ctx context.Context, out io.Writer, network int64, omit ad.Dimensions, from, to table.Date) error {
 	var script strings.Builder
 	own := fmt.Sprintf("network_id = %d AND date BETWEEN '%s' AND '%s'", network, from, to)
-	// Each table would otherwise group the names of all videos, of every network.
-	fmt.Fprintf(&script, `CREATE TABLE files.watched AS FROM files.video_names WHERE id IN (
+	// Each table, and the search for its videos, would otherwise group the names of all videos, of every network.
+	fmt.Fprintf(&script, `ALTER VIEW files.video_names RENAME TO all_video_names;
+		CREATE VIEW files.video_names AS FROM files.all_video_names WHERE false;
+		CREATE TABLE files.watched AS FROM files.all_video_names WHERE id IN (
 			SELECT video_id FROM delivery WHERE %s UNION SELECT video_id FROM inventory WHERE %[1]s UNION SELECT video_id FROM long_tail WHERE %[1]s);
 		CREATE OR REPLACE VIEW files.video_names AS FROM files.watched;`, own)
 	for _, t := range omittable {

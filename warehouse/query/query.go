@@ -49,7 +49,7 @@ type Options struct {
 	// From and To, unless To is 0, are the first and last date whose rows will be asked for.
 	From, To table.Date
 	// Query, if it has a text, is the only one that will be printed, exported, run or planned.
-	// It implies the views and dates.
+	// It stands for the options above, but for Memory.
 	Query querylog.Query
 }
 
@@ -76,11 +76,15 @@ func OpenWith(ctx context.Context, n *node.Node, options Options) (*Session, err
 }
 
 func (s *Session) createViews(ctx context.Context, n *node.Node, g generation.Generation, options Options) error {
-	selected := selection{views: options.Views, dates: everyDate, network: options.Network, party: options.Party}
-	if options.Query.Text != "" {
-		selected.views, selected.dates = s.narrow(ctx, options.Query)
-	} else if options.To != 0 {
+	selected := selection{views: options.Views, dates: everyDate, party: options.Party}
+	if options.Network != 0 {
+		selected.networks = []int64{options.Network}
+	}
+	if options.To != 0 {
 		selected.dates = between(options.From, options.To)
+	}
+	if options.Query.Text != "" {
+		selected = s.narrow(ctx, options.Query)
 	}
 	create, fill, err := defineViews(ctx, n, g, selected)
 	if err != nil {

@@ -12,9 +12,10 @@ import (
 
 // selection is a part of the warehouse. See [Options].
 type selection struct {
-	views          []string
-	dates          dateSet
-	network, party int64
+	views    []string // nil for all
+	dates    dateSet
+	networks []int64 // nil for all
+	party    int64
 }
 
 // filesOf returns some tables' files, and the shards with more of them that the node does not hold.
@@ -57,7 +58,8 @@ func (s selection) has(shard generation.Shard, p generation.Partition) bool {
 // concerns reports whether rollups with some networks' rows, and sales with some parties, may be asked for.
 func (s selection) concerns(shard generation.Shard, networks, parties []int64) bool {
 	return !shard.HoldsNetworks() ||
-		(s.network == 0 || slices.Contains(networks, s.network)) && (s.party == 0 || parties == nil || slices.Contains(parties, s.party))
+		(s.networks == nil || slices.ContainsFunc(s.networks, func(id int64) bool { return slices.Contains(networks, id) })) &&
+			(s.party == 0 || parties == nil || slices.Contains(parties, s.party))
 }
 
 // shards has that of each table which is not in the shards of networks.

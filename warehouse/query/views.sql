@@ -1,7 +1,7 @@
 -- The tables that users see. This is a Go template: `files` reads a kind of Parquet file.
 -- The views must also work in DuckDB 1.5.
 
--- Grouping by id proves that a join to names adds no rows. DuckDB then drops the
+-- Grouping by id proves that a join to names adds no rows. DuckDB 2.0 then drops the
 -- largest join, that to videos, from a query that does not use its names.
 CREATE SCHEMA names;
 CREATE VIEW names.networks AS

@@ -3,10 +3,10 @@ package statement
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"example.com/sprocket/warehouse/catalog"
 	"example.com/sprocket/warehouse/node"
 	"example.com/sprocket/warehouse/query"
 )
@@ -51,10 +51,6 @@ FROM parts GROUP BY network_id, line_item_id, price_model, kind, date_trunc('mon
 
 // readWarehouse visits each network's totals on every account up to the end of the month.
 func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l Line)) error {
-	bookings, err := d.catalog.Bookings(ctx, All) // a line that the network sold may be another's by now
-	if err != nil {
-		return err
-	}
 	session, err := query.OpenWith(ctx, node.New(d.config, d.files), query.Options{Views: []string{"sales"}, Party: d.scope, To: d.month.Last()})
 	if err != nil {
 		return err
@@ -63,7 +59,7 @@ func (d *draft) readWarehouse(ctx context.Context, visit func(network int64, l L
 	if err := d.readDebts(ctx, session, visit); err != nil {
 		return fmt.Errorf("sum the debts between networks: %w", err)
 	}
-	if err := d.readSales(ctx, session, bookings, visit); err != nil {
+	if err := d.readSales(ctx, session, d.scope, visit); err != nil {
 		return fmt.Errorf("sum the sales: %w", err)
 	}
 	return nil
@@ -92,24 +88,38 @@ func (d *draft) readDebts(ctx context.Context, session *query.Session, visit fun
 		})
 }
 
-func (d *draft) readSales(ctx context.Context, session *query.Session, bookings map[int64]catalog.Booking, visit func(int64, Line)) error {
+// readSales goes by the line items that one network has now, or [All].
+func (d *draft) readSales(ctx context.Context, session *query.Session, holder int64, visit func(int64, Line)) error {
+	bookings, err := d.catalog.Bookings(ctx, holder)
+	if err != nil {
+		return err
+	}
 	limited, goals := []int64{}, []int64{}
 	for id, booking := range bookings {
 		if booking.Goal > 0 {
 			limited, goals = append(limited, id), append(goals, booking.Goal)
 		}
 	}
-	var (
+	type sale struct {
+		Line
 		seller      int64
 		first, last time.Time
-		l           Line
-	)
-	return session.Each(ctx, d.fill(salesSQL, "{lines}", listOf(limited), "{goals}", listOf(goals)), nil,
-		[]any{&seller, &l.LineItem, &l.PriceModel, &l.Kind, &first, &last, &l.Quantity, &l.Amount}, func() {
-			d.date(&l, seller, first, last)
-			l.Party, l.LineItemName = bookings[l.LineItem].Advertiser, bookings[l.LineItem].Name
-			visit(seller, l)
-		})
+	}
+	sales, err := query.All(ctx, session, func(s *sale) []any {
+		return []any{&s.seller, &s.LineItem, &s.PriceModel, &s.Kind, &s.first, &s.last, &s.Quantity, &s.Amount}
+	}, d.fill(salesSQL, "{lines}", listOf(limited), "{goals}", listOf(goals)))
+	if err != nil {
+		return err
+	}
+	if holder != All && slices.ContainsFunc(sales, func(s sale) bool { return bookings[s.LineItem].Seller != holder }) {
+		return d.readSales(ctx, session, All, visit) // a line that it sold is another's by now
+	}
+	for _, s := range sales {
+		d.date(&s.Line, s.seller, s.first, s.last)
+		s.Party, s.LineItemName = bookings[s.LineItem].Advertiser, bookings[s.LineItem].Name
+		visit(s.seller, s.Line)
+	}
+	return nil
 }
 
 func (d *draft) date(l *Line, seller int64, first, last time.Time) {
