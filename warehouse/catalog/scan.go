@@ -67,7 +67,8 @@ func scanPacked(ctx context.Context, tx *sql.Tx, table Table, ids IDs, columns [
 		lists[i] = fmt.Sprintf("coalesce(group_concat(%s, x'%x'), '')", quoted(column), separator)
 	}
 	// A LIMIT on the rows themselves would take a subquery, which copies each.
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE id > ?1 AND id <= coalesce((SELECT id FROM %[2]s WHERE id > ?1 AND id <= ?2 ORDER BY id LIMIT 1 OFFSET %d), ?2)",
+	// The OFFSET has no upper bound, as it would then read each row that it skips.
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE id > ?1 AND id <= min(?2, coalesce((SELECT id FROM %[2]s WHERE id > ?1 ORDER BY id LIMIT 1 OFFSET %d), ?2))",
 		strings.Join(lists, ", "), table, packRows-1)
 	cells := make([]string, len(columns))
 	for last := ids.First - 1; ; {
