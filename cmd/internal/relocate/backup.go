@@ -29,11 +29,11 @@ type backup struct {
 	// scratch is a home that holds the snapshots of the databases.
 	scratch  config.Config
 	progress io.Writer
-	earlier  map[string]entry // of the backup before, by path
+	earlier  map[string]*entry // of the backup before, by path
 	lost     Loss
 
 	mu    sync.Mutex
-	index map[string]entry
+	index map[string]*entry
 }
 
 // Backup adds a backup of a home, on which anything may be running, to a place.
@@ -42,7 +42,7 @@ func Backup(ctx context.Context, settings config.Config, files, place store.Stor
 	if err := checkSource(settings); err != nil {
 		return Head{}, 0, err
 	}
-	b := &backup{settings: settings, files: files, progress: progress, index: map[string]entry{}}
+	b := &backup{settings: settings, files: files, progress: progress, index: map[string]*entry{}}
 	if b.earlier, err = lastIndex(ctx, place); err != nil {
 		return Head{}, 0, err
 	}
@@ -59,7 +59,7 @@ func Backup(ctx context.Context, settings config.Config, files, place store.Stor
 	if err := store.Pin(ctx, files, b.take); err != nil {
 		return Head{}, 0, err
 	}
-	index := slices.AppendSeq(make([]entry, 0, len(b.index)), maps.Values(b.index))
+	index := slices.AppendSeq(make([]*entry, 0, len(b.index)), maps.Values(b.index))
 	slices.SortFunc(index, byPath)
 	head.Files, head.Bytes, head.Lost = int64(len(index)), sizeOf(index), b.lost
 	if head.Index, err = b.sendIndex(ctx, index); err == nil {
@@ -83,12 +83,12 @@ func checkSource(settings config.Config) error {
 }
 
 // lastIndex returns the files of the latest backup. A damaged one only makes the next dearer.
-func lastIndex(ctx context.Context, place store.Store) (map[string]entry, error) {
+func lastIndex(ctx context.Context, place store.Store) (map[string]*entry, error) {
 	number, err := lastNumber(ctx, place)
 	if err != nil || number == 0 {
 		return nil, err
 	}
-	var index []entry
+	var index []*entry
 	head, err := readHead(ctx, place, number)
 	if err == nil {
 		index, err = readIndex(ctx, place, head)
@@ -96,7 +96,7 @@ func lastIndex(ctx context.Context, place store.Store) (map[string]entry, error)
 	if err != nil && !errors.Is(err, errDamaged) {
 		return nil, err
 	}
-	files := make(map[string]entry, len(index))
+	files := make(map[string]*entry, len(index))
 	for _, e := range index {
 		files[e.Path] = e
 	}
@@ -221,15 +221,15 @@ func (b *backup) addLocalFile(ctx context.Context, home config.Home, pieceSize i
 	if err != nil {
 		return err
 	}
-	e := entry{Path: filepath.ToSlash(relative), Size: info.Size(), Mode: info.Mode().Perm()}
-	if err := b.sendFile(ctx, &e, file, pieceSize); err != nil {
+	e := &entry{Path: filepath.ToSlash(relative), Size: info.Size(), Mode: info.Mode().Perm()}
+	if err := b.sendFile(ctx, e, file, pieceSize); err != nil {
 		return err
 	}
 	b.add(e)
 	return nil
 }
 
-func (b *backup) add(e entry) {
+func (b *backup) add(e *entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.index[e.Path] = e

@@ -352,8 +352,8 @@ func TestSmallFilesSharePieces(t *testing.T) {
 }
 
 func TestARunIsCutBeforeItIsTooLarge(t *testing.T) {
-	files := []entry{{Path: "a", Size: 4}, {Path: "b", Size: 6}, {Path: "c", Size: 1}, {Path: "d", Size: 10}}
-	assert.Equal(t, [][]entry{files[:2], files[2:3], files[3:]}, runsOf(files, 10))
+	files := []*entry{{Path: "a", Size: 4}, {Path: "b", Size: 6}, {Path: "c", Size: 1}, {Path: "d", Size: 10}}
+	assert.Equal(t, [][]*entry{files[:2], files[2:3], files[3:]}, runsOf(files, 10))
 }
 
 // An erasure deletes shuffle files whether or not the store is pinned.

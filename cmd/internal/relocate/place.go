@@ -68,11 +68,11 @@ type entry struct {
 	Offset  int64       `json:"offset,omitzero"` // in a piece that it shares
 }
 
-func byPath(a, b entry) int { return strings.Compare(a.Path, b.Path) }
+func byPath(a, b *entry) int { return strings.Compare(a.Path, b.Path) }
 
 // runsOf cuts files that are in order where the paths themselves say, so that
 // a new file changes one run, and wherever a run would have too many bytes.
-func runsOf(files []entry, mostBytes int64) (runs [][]entry) {
+func runsOf(files []*entry, mostBytes int64) (runs [][]*entry) {
 	start, bytes := 0, int64(0)
 	for i, e := range files {
 		if bytes += e.Size; i == len(files)-1 || xxh3.HashString(e.Path)%filesPerRun == 0 || bytes+files[i+1].Size > mostBytes {
@@ -123,14 +123,21 @@ func readHead(ctx context.Context, place store.Store, number int64) (Head, error
 	return head, nil
 }
 
-func readIndex(ctx context.Context, place store.Store, head Head) ([]entry, error) {
-	runs, err := mapEach(ctx, head.Index, func(ctx context.Context, sum string) (run []entry, _ error) {
+func readIndex(ctx context.Context, place store.Store, head Head) ([]*entry, error) {
+	runs, err := mapEach(ctx, head.Index, func(ctx context.Context, sum string) (run []*entry, _ error) {
 		text, err := readPiece(ctx, place, sum)
 		if err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(text, &run); err != nil {
+		var files []entry
+		if err := json.Unmarshal(text, &files); err != nil {
 			return nil, fmt.Errorf("%s: %w", pieceKey(sum), err)
+		}
+		for i := range files {
+			if i > 0 && slices.Equal(files[i].Pieces, files[i-1].Pieces) {
+				files[i].Pieces = files[i-1].Pieces // as there may be millions
+			}
+			run = append(run, &files[i])
 		}
 		return run, nil
 	})
@@ -144,7 +151,7 @@ func readIndex(ctx context.Context, place store.Store, head Head) ([]entry, erro
 	return index, nil
 }
 
-func sizeOf(index []entry) (bytes int64) {
+func sizeOf(index []*entry) (bytes int64) {
 	for _, e := range index {
 		bytes += e.Size
 	}
@@ -230,8 +237,8 @@ func (s *sender) sendFile(ctx context.Context, e *entry, content io.Reader, piec
 	}
 }
 
-func (s *sender) sendIndex(ctx context.Context, index []entry) (sums []string, _ error) {
-	return mapEach(ctx, runsOf(index, math.MaxInt64), func(ctx context.Context, run []entry) (string, error) {
+func (s *sender) sendIndex(ctx context.Context, index []*entry) (sums []string, _ error) {
+	return mapEach(ctx, runsOf(index, math.MaxInt64), func(ctx context.Context, run []*entry) (string, error) {
 		text, err := json.Marshal(run)
 		if err != nil {
 			return "", err

@@ -82,7 +82,7 @@ func (b *backup) cutStore(ctx context.Context) (p point, err error) {
 	const tries = 20
 	for range tries {
 		// Nothing else of the store is there yet.
-		maps.DeleteFunc(b.index, func(path string, _ entry) bool { return strings.HasPrefix(path, storeInHome) })
+		maps.DeleteFunc(b.index, func(path string, _ *entry) bool { return strings.HasPrefix(path, storeInHome) })
 		if p, err = b.tryCut(ctx); !errors.Is(err, errMoved) {
 			break
 		}
@@ -130,14 +130,14 @@ func (b *backup) lastKey(ctx context.Context, folder string) (last string, _ err
 // addFleeting lists twice, as one listing can miss both a file and the one that replaces it.
 func (b *backup) addFleeting(ctx context.Context, folder string) error {
 	for range 2 {
-		infos, err := b.list(ctx, folder, func(key string) bool {
+		listed, err := b.list(ctx, folder, func(key string) bool {
 			_, taken := b.index[storeInHome+key]
 			return !taken && !store.IsPartial(key)
 		})
 		if err != nil {
 			return err
 		}
-		if gone, err := b.addStored(ctx, infos); err != nil {
+		if gone, err := b.addStored(ctx, listed); err != nil {
 			return err
 		} else if gone {
 			return errMoved
@@ -146,21 +146,21 @@ func (b *backup) addFleeting(ctx context.Context, folder string) error {
 	return nil
 }
 
-func (b *backup) list(ctx context.Context, folder string, wanted func(key string) bool) (infos []store.Info, _ error) {
+func (b *backup) list(ctx context.Context, folder string, wanted func(key string) bool) (listed []*entry, _ error) {
 	for info, err := range b.files.List(ctx, folder) {
 		if err != nil {
 			return nil, err
 		}
 		if wanted(info.Key) {
-			infos = append(infos, info)
+			listed = append(listed, &entry{Path: storeInHome + info.Key, Size: info.Size, Written: info.Written.UTC()})
 		}
 	}
-	return infos, nil
+	return listed, nil
 }
 
 // addStore copies the rest of the store. That takes in some files that are newer than the point, and garbage to it.
 func (b *backup) addStore(ctx context.Context, p point) error {
-	infos, err := b.list(ctx, ".", p.wants)
+	listed, err := b.list(ctx, ".", p.wants)
 	if err != nil {
 		return err
 	}
@@ -177,9 +177,9 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 			later[move.To.File] = true
 		}
 	}
-	infos = slices.DeleteFunc(infos, func(info store.Info) bool { return later[info.Key] })
-	fmt.Fprintf(b.progress, "Backing up %d files.\n", len(infos))
-	_, err = b.addStored(ctx, infos) // what is gone was garbage before the pin
+	listed = slices.DeleteFunc(listed, func(e *entry) bool { return later[e.key()] })
+	fmt.Fprintf(b.progress, "Backing up %d files.\n", len(listed))
+	_, err = b.addStored(ctx, listed) // what is gone was garbage before the pin
 	return err
 }
 

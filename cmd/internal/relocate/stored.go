@@ -17,10 +17,9 @@ const packsAtOnce = 4
 
 // addStored takes some listed files of the store, and reports whether any has been deleted since.
 // It reads none that the backup before has.
-func (b *backup) addStored(ctx context.Context, infos []store.Info) (gone bool, _ error) {
-	var small, large []entry
-	for _, info := range infos {
-		e := entry{Path: storeInHome + info.Key, Size: info.Size, Written: info.Written.UTC()}
+func (b *backup) addStored(ctx context.Context, listed []*entry) (gone bool, _ error) {
+	var small, large []*entry
+	for _, e := range listed {
 		// A key is written once, but a warehouse that is rebuilt, or another home, has some of the same.
 		switch before, ok := b.earlier[e.Path]; {
 		case ok && before.Size == e.Size && before.Written.Equal(e.Written) && b.has(before.Pieces):
@@ -41,18 +40,18 @@ func (b *backup) addStored(ctx context.Context, infos []store.Info) (gone bool, 
 		}
 		return err
 	}
-	err := eachAtOnce(ctx, packsAtOnce, runsOf(small, largePiece), func(ctx context.Context, run []entry) error { return note(b.addPack(ctx, run)) })
+	err := eachAtOnce(ctx, packsAtOnce, runsOf(small, largePiece), func(ctx context.Context, run []*entry) error { return note(b.addPack(ctx, run)) })
 	if err == nil {
-		err = each(ctx, large, func(ctx context.Context, e entry) error { return note(b.addLarge(ctx, e)) })
+		err = each(ctx, large, func(ctx context.Context, e *entry) error { return note(b.addLarge(ctx, e)) })
 	}
 	return missed.Load(), err
 }
 
 var errGone = errors.New("it has been deleted since it was listed")
 
-func (e entry) key() string { return strings.TrimPrefix(e.Path, storeInHome) }
+func (e *entry) key() string { return strings.TrimPrefix(e.Path, storeInHome) }
 
-func (b *backup) addLarge(ctx context.Context, e entry) error {
+func (b *backup) addLarge(ctx context.Context, e *entry) error {
 	file, err := b.files.Open(ctx, e.key())
 	if errors.Is(err, fs.ErrNotExist) {
 		return errGone
@@ -60,7 +59,7 @@ func (b *backup) addLarge(ctx context.Context, e entry) error {
 		return err
 	}
 	defer file.Close()
-	if err := b.sendFile(ctx, &e, store.Reader(file), largePiece); err != nil {
+	if err := b.sendFile(ctx, e, store.Reader(file), largePiece); err != nil {
 		return fmt.Errorf("%s: %w", e.key(), err)
 	}
 	b.add(e)
@@ -68,12 +67,12 @@ func (b *backup) addLarge(ctx context.Context, e entry) error {
 }
 
 // addPack sends some files as one piece. If some are gone, it still takes the others.
-func (b *backup) addPack(ctx context.Context, run []entry) (gone error) {
+func (b *backup) addPack(ctx context.Context, run []*entry) (gone error) {
 	keys := make([]string, len(run))
 	for i, e := range run {
 		keys[i] = e.key()
 	}
-	pack, packed := make([]byte, 0, sizeOf(run)), make([]entry, 0, len(run))
+	pack, packed := make([]byte, 0, sizeOf(run)), make([]*entry, 0, len(run))
 	for content, err := range store.GetEach(ctx, b.files, slices.Values(keys)) {
 		e := run[0]
 		if run = run[1:]; errors.Is(err, fs.ErrNotExist) {

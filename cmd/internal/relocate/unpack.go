@@ -17,16 +17,16 @@ import (
 )
 
 // unpack writes a backup's files into a folder, durably.
-func unpack(ctx context.Context, place store.Store, index []entry, into config.Home) error {
+func unpack(ctx context.Context, place store.Store, index []*entry, into config.Home) error {
 	draft, err := store.OpenDraft(string(into))
 	if err != nil {
 		return err
 	}
 	defer draft.Close()
 	sharing := map[string][]*entry{} // by their pieces
-	for i, e := range index {
+	for _, e := range index {
 		pieces := strings.Join(e.Pieces, "")
-		sharing[pieces] = append(sharing[pieces], &index[i])
+		sharing[pieces] = append(sharing[pieces], e)
 	}
 	// In the index's order, all at once would wait for the lock of one folder.
 	err = each(ctx, slices.Collect(maps.Values(sharing)), func(ctx context.Context, files []*entry) error {

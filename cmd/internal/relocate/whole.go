@@ -87,7 +87,7 @@ func warehouseKeys(ctx context.Context, files taken) (keys []string, _ error) {
 // taken is a store without the files that a backup of it lacks.
 type taken struct {
 	store.Store
-	index map[string]entry
+	index map[string]*entry
 }
 
 func (t taken) has(key string) bool {
