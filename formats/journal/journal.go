@@ -144,6 +144,12 @@ func IsLast(ctx context.Context, files store.Store, number int64) (bool, error) 
 	return store.Exists(ctx, files, entryKey(number))
 }
 
+// LastNumber returns that of the last entry, or 0, without listing them all.
+func LastNumber(ctx context.Context, files store.Store) (int64, error) {
+	next, err := end(ctx, files)
+	return next - 1, err
+}
+
 // Entries yields the arrivals after a number, oldest first.
 func Entries(ctx context.Context, files store.Store, after int64) iter.Seq2[Arrival, error] {
 	return func(yield func(Arrival, error) bool) {

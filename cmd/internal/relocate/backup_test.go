@@ -224,7 +224,7 @@ func TestWhatComesAfterThePointIsLeftOut(t *testing.T) {
 	s.backUp(watched{s.files, func(operation string) error {
 		pinned, err := store.Pinned(t.Context(), s.files)
 		switch {
-		case operation == "list logs/journal" && !settled:
+		case operation == "list logs/pending" && !settled:
 			settled = true
 			settle(2)
 			return s.files.Delete(t.Context(), "fleet/tallies/settled-meanwhile.tally")
@@ -388,4 +388,26 @@ func TestADaysSampleIsTakenThoughAnErasureIsReplacingIt(t *testing.T) {
 		return err
 	}})
 	assert.Equal(t, map[string]string{day: clean}, s.restored())
+}
+
+func TestEntriesBeyondALongGapAreKept(t *testing.T) {
+	s, want := newSite(t), map[string]string{}
+	for _, number := range []int{1, 1000} {
+		key := fmt.Sprintf("logs/journal/000000/%010d.json", number)
+		want[key] = `{"version": 1}`
+		require.NoError(t, store.Put(t.Context(), s.files, key, []byte(want[key])))
+	}
+	head, _, err := Backup(t.Context(), s.settings, watched{s.files, func(operation string) error {
+		assert.NotEqual(t, "list "+journalFolder, operation, "it is listed once, with all the rest")
+		return nil
+	}}, s.place, io.Discard)
+	require.ErrorContains(t, err, "is not whole")
+	assert.Equal(t, 998, head.Lost.Files)
+
+	home := config.Home(t.TempDir())
+	_, err = Restore(t.Context(), s.place, head.Number, home, io.Discard)
+	require.NoError(t, err)
+	for key := range want {
+		assert.FileExists(t, store.Folder(home.Store()).Path(key))
+	}
 }

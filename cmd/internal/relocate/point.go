@@ -63,14 +63,19 @@ func within(key, folder string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-// point is the store at one moment: the last key of each anchor that is not fleeting, by folder.
-type point map[string]string
+// point is the store at one moment.
+type point struct {
+	// last has the last key of each anchor that is not fleeting, by folder.
+	last map[string]string
+	// journal is the number of the last entry. There are too many to list within a moment.
+	journal int64
+}
 
-// wants reports whether a key that is listed later is yet to be copied.
+// wants reports whether a key that is listed later is yet to be copied. It passes all of the journal's.
 func (p point) wants(key string) bool {
 	for _, a := range anchors {
 		if within(key, a.folder) {
-			return key <= p[a.folder] && !store.IsPartial(key)
+			return (key <= p.last[a.folder] || a.folder == journalFolder) && !store.IsPartial(key)
 		}
 	}
 	return !store.IsPartial(key) && !slices.ContainsFunc(leftOut, func(folder string) bool { return within(key, folder) })
@@ -91,16 +96,19 @@ func (b *backup) cutStore(ctx context.Context) (p point, err error) {
 }
 
 func (b *backup) tryCut(ctx context.Context) (point, error) {
-	p := point{}
+	p := point{last: map[string]string{}}
 	settled, err := fleet.LatestSettledNumber(ctx, b.files)
 	if err != nil {
 		return p, err
 	}
 	for _, a := range anchors {
-		if a.fleeting {
+		switch {
+		case a.fleeting:
 			err = b.addFleeting(ctx, a.folder)
-		} else {
-			p[a.folder], err = b.lastKey(ctx, a.folder)
+		case a.folder == journalFolder:
+			p.journal, err = journal.LastNumber(ctx, b.files)
+		default:
+			p.last[a.folder], err = b.lastKey(ctx, a.folder)
 		}
 		if err != nil {
 			return p, err
@@ -165,11 +173,12 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 		return err
 	}
 	// The files of later entries would lie about, unnamed, until the next full sweep.
-	later := map[string]bool{}
-	for arrival, err := range journal.Entries(ctx, b.files, numberOf(p[journalFolder])) {
+	later, end := map[string]bool{}, p.journal
+	for arrival, err := range journal.Entries(ctx, b.files, p.journal) {
 		if err != nil {
 			return err
 		}
+		end = arrival.Number
 		for _, segment := range arrival.Segments {
 			later[segment.Key] = true
 		}
@@ -177,14 +186,19 @@ func (b *backup) addStore(ctx context.Context, p point) error {
 			later[move.To.File] = true
 		}
 	}
-	listed = slices.DeleteFunc(listed, func(e *entry) bool { return later[e.key()] })
+	listed = slices.DeleteFunc(listed, func(e *entry) bool {
+		number := entryNumber(e.key()) // one past the end lies beyond a loss, and is kept
+		return later[e.key()] || p.journal < number && number <= end
+	})
 	fmt.Fprintf(b.progress, "Backing up %d files.\n", len(listed))
 	_, err = b.addStored(ctx, listed) // what is gone was garbage before the pin
 	return err
 }
 
-// numberOf returns the number in the key of a file of a series, or 0.
-func numberOf(key string) int64 {
-	number, _ := strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
+// entryNumber returns that of an entry of the journal, or 0 for any other key.
+func entryNumber(key string) (number int64) {
+	if within(key, journalFolder) {
+		number, _ = strconv.ParseInt(strings.TrimSuffix(path.Base(key), ".json"), 10, 64)
+	}
 	return number
 }

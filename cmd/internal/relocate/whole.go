@@ -37,13 +37,12 @@ func (b *backup) findLoss(ctx context.Context, p point) (Loss, error) {
 	lost := slices.DeleteFunc(slices.Concat(logs, tables), files.has)
 
 	// The index has no more need of old entries, but would if it were rebuilt.
-	entries := map[int64]bool{}
-	for path := range b.index {
-		if within(path, storeInHome+journalFolder) {
-			entries[numberOf(path)] = true
-		}
+	entries, last := map[int64]bool{}, p.journal
+	for _, e := range b.index {
+		number := entryNumber(e.key())
+		entries[number], last = true, max(last, number)
 	}
-	for number := numberOf(p[journalFolder]); number > 0; number-- {
+	for number := last; number > 0; number-- {
 		if !entries[number] {
 			lost = append(lost, fmt.Sprintf("entry %d of %s", number, journalFolder))
 		}
