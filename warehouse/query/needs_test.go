@@ -65,9 +65,9 @@ func loadedNode(t *testing.T) *node.Node {
 		Span: generation.Span{Start: day.Date.Midnight(), End: (day.Date + 1).Midnight()}, Date: day.Date, Networks: []int64{2},
 		Files: []table.File{fileOf(t, n.Store, fmt.Sprintf("shards/1/date=%s/a", day.Date), table.DeliveryHourly, table.HourlyRow{NetworkDay: day, Site: 1000})},
 	}}
-	first := partitions["shard-0"][0]
+	first := &partitions["shard-0"][0]
 	day = table.NetworkDay{Network: 1, Date: first.Date}
-	partitions["shard-0"][0].Files = append(first.Files,
+	first.Files = append(first.Files,
 		fileOf(t, n.Store, fmt.Sprintf("shards/0/date=%s/a", day.Date), table.DeliveryHourly, table.HourlyRow{NetworkDay: day, Site: 1}))
 	var changes []generation.Change
 	for shard, own := range partitions {
