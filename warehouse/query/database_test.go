@@ -1,11 +1,13 @@
 package query
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/sprocket/formats/table"
 	"example.com/sprocket/internal/config"
 	"example.com/sprocket/internal/store"
 	"example.com/sprocket/warehouse/generation"
@@ -31,4 +33,19 @@ func TestADatabaseIsRenewedUnderItsResults(t *testing.T) {
 	assert.Equal(t, []int{7, 8}, []int{old, fresh})
 	require.NoError(t, result.Close())
 	require.NoError(t, d.Close())
+}
+
+func TestFilesAreListedWhateverTheirKeysShare(t *testing.T) {
+	db, err := connect(t.Context(), "SELECT 1")
+	require.NoError(t, err)
+	defer db.Close()
+	for _, keys := range []string{"a/b.parquet", "a/1.x.parquet a/12.y.parquet", "aa aaa a", "ab ba", "a/1/c a/1/c a/2/c"} {
+		var files []table.File
+		for key := range strings.FieldsSeq(keys) {
+			files = append(files, table.File{Key: key})
+		}
+		var paths string
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT array_to_string("+pathsOf("/store", files)+", ' ')").Scan(&paths))
+		assert.Equal(t, "/store/"+strings.ReplaceAll(keys, " ", " /store/"), paths)
+	}
 }

@@ -23,11 +23,28 @@ func readParquet(paths string, byPath bool) string {
 	return fmt.Sprintf("read_parquet(%s, hive_partitioning = %t)", paths, byPath)
 }
 
-// pathsOf returns SQL for a list of files. Their keys, which have no spaces or
-// wildcards, go as one text: that is far quicker to parse and to store.
+// pathsOf returns SQL for a list of files. What differs in their keys, which have no
+// spaces or wildcards, goes as one text: that is far quicker to parse and to store.
 func pathsOf(folder store.Folder, files []table.File) string {
-	return fmt.Sprintf("list_transform(string_split(%s, ' '), lambda file_key: %s || file_key)",
-		Literal(strings.Join(table.Keys(files), " ")), Literal(globEscaper.Replace(folder.Path(""))+"/"))
+	middles := table.Keys(files)
+	start := trimShared(middles, strings.CutPrefix, func(start string) string { return start[:len(start)-1] })
+	end := trimShared(middles, strings.CutSuffix, func(end string) string { return end[1:] })
+	return fmt.Sprintf("list_transform(string_split(%s, ' '), lambda middle: %s || middle || %s)",
+		Literal(strings.Join(middles, " ")), Literal(globEscaper.Replace(folder.Path(""))+"/"+start), Literal(end))
+}
+
+// trimShared cuts from one side of some texts the most that they all have there, and returns it.
+func trimShared(texts []string, cut func(text, part string) (string, bool), shorten func(part string) string) string {
+	shared := texts[0]
+	for _, text := range texts {
+		for _, has := cut(text, shared); !has; _, has = cut(text, shared) {
+			shared = shorten(shared)
+		}
+	}
+	for i, text := range texts {
+		texts[i], _ = cut(text, shared)
+	}
+	return shared
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")

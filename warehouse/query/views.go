@@ -103,12 +103,13 @@ func defineViews(ctx context.Context, n *node.Node, g generation.Generation, sel
 	// The date in a file's path lets DuckDB skip it unopened. But DuckDB takes
 	// every name=value in a path for a column, those of the home's own too.
 	byPath := !strings.Contains(string(n.Local), "=")
-	var before, after strings.Builder
+	var before strings.Builder
+	var after []string // megabytes, to be copied once
 	before.WriteString("CREATE SCHEMA files;" + strings.Join(schemaCreated.FindAllString(viewsTemplate, -1), ""))
 	define := func(macro, early, late string) {
 		fmt.Fprintf(&before, "CREATE MACRO %s() AS %s;\n", macro, early)
 		if late != early {
-			fmt.Fprintf(&after, "CREATE OR REPLACE MACRO %s() AS %s;\n", macro, late)
+			after = append(after, "CREATE OR REPLACE MACRO ", macro, "() AS ", late, ";\n")
 		}
 	}
 	var sources []string
@@ -130,5 +131,5 @@ func defineViews(ctx context.Context, n *node.Node, g generation.Generation, sel
 	for _, v := range views {
 		before.WriteString(replacer.Replace(v.sql))
 	}
-	return before.String(), after.String(), nil
+	return before.String(), strings.Join(after, ""), nil
 }
