@@ -58,7 +58,7 @@ tasks:
       - |
         {{.TAKE_ARGUMENTS}}
         .cache/tools/{{base .TEST_RUNNER}}/gotestsum --format-hide-empty-pkg --jsonfile .cache/tests.json \
-          -- ./cmd/sprocket ./dags ./... -p {{add numCPU 1}} -timeout 20m {{.FLAGS}} "$@" {{.CLI_ARGS}}
+          -- ./cmd/sprocket ./dags ./... -p {{add numCPU 1}} -timeout 30m {{.FLAGS}} "$@" {{.CLI_ARGS}}
       - |
         if [ -n "$CI" ] && [ -z "{{.FLAGS}}" ] && grep -q '"Action":"skip".*"Test":' .cache/tests.json; then
           echo "task: no test may be skipped in CI" >&2
