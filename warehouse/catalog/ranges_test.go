@@ -80,6 +80,7 @@ func TestOnlyNamesGiveARangeANewVersion(t *testing.T) {
 	check(Networks, true, true, load("networks", networksHeader+"1,One\n"))
 	check(Networks, true, true, load(archivedNetworks, networksHeader+"2,Gone\n"))
 	check(Networks, true, false, load("networks", "id,name,timezone\n1,One,Asia/Tokyo\n"))
+	check(Networks, true, false, load("networks", "id,name,timezone\n2,Gone,Asia/Tokyo\n")) // back, and on another clock
 
 	const header = "id,network_id,key,title,series,genre,duration\n"
 	for _, row := range []string{"a,A,S,G,5", "b,A,S,G,5", "b,B,S,G,5", "b,B,,G,5", "b,B,,H,5"} {

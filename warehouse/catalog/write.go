@@ -78,7 +78,7 @@ func (c *Catalog) write(ctx context.Context, change func(*writer) ([]Tally, erro
 			return nil
 		}
 		summary.Revision++
-		summary.Reported = len(w.renamed) > 0 || slices.ContainsFunc(summary.Tables, func(t Tally) bool { return t.Table == Networks && t.Changed > 0 })
+		summary.Reported = len(w.renamed) > 0 || slices.ContainsFunc(summary.Tables, func(t Tally) bool { return t.Table == Networks && t.Added+t.Changed > 0 })
 		if err := errors.Join(w.listVideos(ctx), w.auditUnlisted(ctx)); err != nil {
 			return err
 		}
