@@ -23,12 +23,13 @@ func (c *Catalog) CompileForVideos(ctx context.Context, to *snapshot.Builder, ke
 // CompileGoals gives a builder a base with only the line items that have a goal and do not
 // end before a date, and the zones that they go by. If any sellers are given, it has only theirs.
 func (c *Catalog) CompileGoals(ctx context.Context, to *snapshot.Builder, since time.Time, sellers ...int64) error {
-	networks, lines := "TRUE", fmt.Sprintf("archived = 0 AND coalesce(goal, daily_goal) IS NOT NULL AND `end` >= '%s'", since.Format(time.DateOnly))
-	if len(sellers) > 0 {
-		networks, lines = among("id", sellers), among("network_id", sellers)+" AND "+lines
-	}
+	lines := fmt.Sprintf("archived = 0 AND coalesce(goal, daily_goal) IS NOT NULL AND `end` >= '%s'", since.Format(time.DateOnly))
 	return c.compile(ctx, compiler{to: to}, func(job compiler) error {
-		return errors.Join(job.zonesWhere(ctx, networks), job.linesWhere(ctx, lines))
+		if len(sellers) == 0 {
+			return errors.Join(job.zones(ctx), job.linesWhere(ctx, lines))
+		}
+		theirs := among("network_id", sellers) + " AND " + lines
+		return errors.Join(job.zonesWhere(ctx, among("id", sellers)), job.formerSellers(ctx, theirs), job.linesWhere(ctx, theirs))
 	})
 }
 
@@ -41,7 +42,7 @@ func (c *Catalog) CompileRequest(ctx context.Context, to *snapshot.Builder, site
 			return err
 		}
 		theirs := among("network_id", sellers)
-		return errors.Join(job.linesWhere(ctx, theirs), job.listLines(ctx, "NOT "+theirs))
+		return errors.Join(job.formerSellers(ctx, theirs), job.linesWhere(ctx, theirs), job.listLines(ctx, "NOT "+theirs))
 	})
 }
 
@@ -49,7 +50,8 @@ func (c *Catalog) CompileRequest(ctx context.Context, to *snapshot.Builder, site
 func (c *Catalog) CompileLine(ctx context.Context, to *snapshot.Builder, line int64, sites []string, video string) error {
 	return c.compile(ctx, compiler{to: to}, func(job compiler) error {
 		_, err := job.rights(ctx, sites, video)
-		return errors.Join(err, job.adsOf(ctx, []int64{line}))
+		only := fmt.Sprint("id = ", line)
+		return errors.Join(err, job.formerSellers(ctx, only), job.linesWhere(ctx, only))
 	})
 }
 
@@ -86,6 +88,13 @@ func (c compiler) withKeys(ctx context.Context, table Table, columns []string, a
 		add(key, p)
 	}))
 	return networks, err
+}
+
+// formerSellers compiles the zones of the networks that have given away the lines
+// that meet a condition. What a line delivered for one is counted on that one's clock.
+func (c compiler) formerSellers(ctx context.Context, where string) error {
+	return c.zonesWhere(ctx, fmt.Sprintf("id IN (SELECT network_id FROM catalog_audit WHERE action = '%s' AND table_name = '%s' "+
+		"AND row_id IN (SELECT id FROM line_items WHERE %s))", GivenAway, LineItems, where))
 }
 
 // linesWhere compiles the live lines that meet a condition, with their parts.
