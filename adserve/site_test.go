@@ -77,16 +77,20 @@ type site struct {
 // newSite returns once the server is ready.
 func newSite(t *testing.T, adjust ...func(*Server)) *site {
 	s := startSite(t, adjust...)
-	require.Eventually(t, func() bool { return s.get("/readyz").status == http.StatusOK }, patience, time.Millisecond)
+	s.awaitReady()
 	return s
+}
+
+func (s *site) awaitReady() {
+	require.Eventually(s.t, func() bool { return s.get("/readyz").status == http.StatusOK }, patience, time.Millisecond)
 }
 
 func startSite(t *testing.T, adjust ...func(*Server)) *site {
 	server := Server{Config: config.Default(config.Home(ramdisk.TempDir(t))), Store: pushed(t), Log: slog.New(slog.DiscardHandler)}
+	server.Config.Serve.FeedbackEvery = time.Minute // a first round that gave up on a slow disk would leave out lines with goals
 	for _, change := range adjust {
 		change(&server)
 	}
-	server.Config.Serve.FeedbackEvery = time.Minute // a first round that gave up on a slow disk would leave out lines with goals
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())

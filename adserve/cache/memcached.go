@@ -52,7 +52,7 @@ func (n *node) PickServer(string) (net.Addr, error)   { return n, nil }
 func (n *node) Each(visit func(net.Addr) error) error { return visit(n) }
 
 // NewMemcached returns a cache on some servers, each a host and port. Their order does not matter.
-// Wait is the longest that any caller will wait.
+// A call may last for wait, if that is longer than usual.
 func NewMemcached(addresses []string, wait time.Duration) *Memcached {
 	c := new(Memcached)
 	for _, address := range addresses {
