@@ -351,6 +351,20 @@ func TestSmallFilesSharePieces(t *testing.T) {
 	assert.Equal(t, want, s.restored())
 }
 
+func TestALostPieceTakesNoneOfItsFilesFromTheNextBackup(t *testing.T) {
+	s := newSite(t)
+	want := map[string]string{"logs/a": s.put("logs/a", 100), "logs/b": s.put("logs/b", 100), "logs/c": s.put("logs/c", 0)}
+	s.backUp(s.files)
+	require.NoError(t, s.place.Delete(t.Context(), pieceKey(sumOf([]byte(want["logs/a"]+want["logs/b"])))))
+	_, err := Restore(t.Context(), s.place, 0, config.Home(t.TempDir()), io.Discard)
+	require.ErrorIs(t, err, errDamaged)
+
+	delete(want, "logs/a")
+	require.NoError(t, s.files.Delete(t.Context(), "logs/a"))
+	s.backUp(s.files)
+	assert.Equal(t, want, s.restored())
+}
+
 func TestARunIsCutBeforeItIsTooLarge(t *testing.T) {
 	files := []*entry{{Path: "a", Size: 4}, {Path: "b", Size: 6}, {Path: "c", Size: 1}, {Path: "d", Size: 10}}
 	assert.Equal(t, [][]*entry{files[:2], files[2:3], files[3:]}, runsOf(files, 10))
