@@ -61,11 +61,14 @@ func (r read) isColumn(expression syntax, column string) bool {
 	return false
 }
 
-// isToday tells current_date from a column of that name.
+// isToday tells current_date from a column that the SELECT may give that name, even by a pattern.
 func (r read) isToday(expression syntax) bool {
 	const name = "current_date"
+	mayName := func(s syntax) bool {
+		return strings.EqualFold(s.text("alias"), name) || strings.Contains(s.text("alias"), `\`) || s["rename_list"] != nil
+	}
 	return len(itemsOf[string](expression["column_names"])) == 1 && r.isColumn(expression, name) &&
-		!slices.ContainsFunc(r.query.children("select_list"), func(s syntax) bool { return strings.EqualFold(s.text("alias"), name) })
+		!slices.ContainsFunc(r.query.children("select_list"), mayName)
 }
 
 // networksOf returns those that a condition lists, if it is network_id = 1 or network_id IN (1, 2).

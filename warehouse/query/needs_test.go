@@ -69,6 +69,11 @@ func loadedNode(t *testing.T) *node.Node {
 	day = table.NetworkDay{Network: 1, Date: first.Date}
 	first.Files = append(first.Files,
 		fileOf(t, n.Store, fmt.Sprintf("shards/0/date=%s/a", day.Date), table.DeliveryHourly, table.HourlyRow{NetworkDay: day, Site: 1}))
+	publish(t, n, partitions)
+	return n
+}
+
+func publish(t *testing.T, n *node.Node, partitions map[generation.Shard][]generation.Partition) {
 	var changes []generation.Change
 	for shard, own := range partitions {
 		key := generation.ManifestKey(shard, "a")
@@ -77,7 +82,6 @@ func loadedNode(t *testing.T) *node.Node {
 		changes = append(changes, generation.Change{Shard: shard, To: key})
 	}
 	require.NoError(t, generation.Switch(t.Context(), n.Store, changes))
-	return n
 }
 
 func open(t *testing.T, n *node.Node, only querylog.Query) *query.Session {
@@ -156,6 +160,8 @@ func TestAQueryGetsOnlyItsOwnFilesAndTheSameAnswer(t *testing.T) {
 		sum + "WHERE date = '2025-06-01' AND EXISTS (FROM delivery WHERE site_id = 1)":                                     days,
 		"FROM delivery t(a, b, c, date) WHERE date::VARCHAR = '0' ORDER BY c":                                              days,
 		"SELECT DATE '2025-06-01' AS current_date, site_id FROM delivery WHERE date = current_date":                        days,
+		"SELECT * RENAME (date AS current_date) FROM delivery WHERE date = current_date ORDER BY site_id":                  days,
+		`SELECT COLUMNS('^(date)$') AS "current_\1" FROM delivery WHERE date = current_date ORDER BY 1`:                    days,
 		"FROM (SELECT date, sum(site_id) OVER (ORDER BY date) FROM delivery) WHERE date = '2025-06-01'":                    days,
 		"WITH delivery AS (SELECT date + 1 AS date, site_id FROM delivery) FROM delivery WHERE date = '2025-06-01'":        days,
 		"SELECT (SELECT sum(site_id) FROM delivery WHERE d.date = '2025-06-01') FROM (SELECT DATE '2025-06-01' AS date) d": days,
