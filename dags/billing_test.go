@@ -86,7 +86,7 @@ func (b *business) logMore() {
 }
 
 func (b *business) moveANetwork() {
-	network, zone := anyOf(b.dice, b.networks...), anyOf(b.dice, "UTC", "Asia/Kathmandu", "America/St_Johns", "Europe/Paris")
+	network, zone := anyOf(b.dice, b.networks...), anyOf(b.dice, "UTC", "Asia/Kathmandu", "America/St_Johns", "Europe/Paris", "Etc/GMT+12", "Pacific/Kiritimati")
 	b.changeCatalog("networks.csv", fmt.Sprintf("id,name,timezone\n%d,Moved,%s\n", network, zone))
 	b.zones[network], _ = time.LoadLocation(zone)
 	b.backfill()
