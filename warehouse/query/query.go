@@ -151,7 +151,8 @@ func (s *Session) print(ctx context.Context, out io.Writer, format printer.Forma
 	return p.Close()
 }
 
-var errNotAQuery = errors.New("the warehouse is read-only: give one SELECT statement")
+// errNotAQuery is also for a PIVOT that leaves its values to be found, for which DuckDB would create a type.
+var errNotAQuery = errors.New("the warehouse is read-only: give one SELECT statement, or a PIVOT that lists its values with IN")
 
 // describe checks a query without running it, and returns its columns with an
 // expression for each as text.
